@@ -18,9 +18,9 @@ from brainmoe.files import code_fingerprint, fingerprint, read_saved_json, write
 from brainmoe.models.catalogue import Model
 from brainmoe.run_folder import RunFolder
 from brainmoe.study import Study
+from brainmoe.training.dispatch import run_on_fits
 from brainmoe.training.fits import Fit
 from brainmoe.training.plan import Plan, train_fits
-from brainmoe.training.workers import run_on_workers
 
 PREDICTION_COLUMNS = [*metrics.CELL, "repeat", "fold", "participant_id", "record_id", "label", "probability"]
 
@@ -155,7 +155,7 @@ class Run:
             saved = [attribution.load_drops(fit) for fit in fits]
             pending = [fit for fit, found in zip(fits, saved, strict=True) if found is None]
             cases = [fit.task.records.label.sum() for fit in pending]
-            run_on_workers("Occluding", "brainmoe.analysis.occlusion:occlude_fit", pending, cases, self.study)
+            run_on_fits("Occluding", "brainmoe.analysis.occlusion:occlude_fit", pending, cases)
         grouped: dict[tuple[str, str, str], list[attribution.Drops]] = {}
         for fit, found in zip(fits, saved, strict=True):
             for modality, drops in (found or attribution.load_drops(fit) or {}).items():

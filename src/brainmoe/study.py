@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -35,6 +35,9 @@ class Settings(BaseModel):
                 raise ValueError(f"'{name}' is not a setting. {suggest(name, cls.model_fields)}")
         # A setting left blank keeps its default.
         return {name: value for name, value in given.items() if value not in _BLANK}
+
+
+Loaded = TypeVar("Loaded", bound=Settings)
 
 
 class Points(Settings):
@@ -145,15 +148,18 @@ class Design(Settings):
         return [given] if isinstance(given, str) else given
 
 
-class Execution(Settings):
+class Workers(Settings):
+    workers: int | None = Field(default=None, ge=1)
+    """Processes that work side by side. Left out, one per CPU core, or one for a GPU."""
+
+
+class Execution(Workers):
     """Where the work is done and kept. A change here retrains nothing."""
 
     output: Path = Path("runs/study")
     """The run folder. Left out, it is `runs/` and the study file's name."""
     title: Name = "BrainMoE study"
     """The book's title."""
-    workers: int | None = Field(default=None, ge=1)
-    """Processes that fit side by side. Left out, one per CPU core, or one for a GPU."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` uses CUDA when it is present."""
 
@@ -167,17 +173,21 @@ class Study(Execution, ModelSettings, Recipe, Design, CohortSettings):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         path = Path(path)
-        given = _read_settings(path)
-        if given.get("output") in _BLANK:
-            given["output"] = f"runs/{path.stem}"
-        try:
-            study = cls.model_validate(given)
-        except ValidationError as error:
-            raise BrainMoEError("\n".join(f"{path}: {_describe(item)}" for item in error.errors())) from None
-        paths = {name: value for name, value in study if isinstance(value, Path)}
-        located = {name: (path.parent / os.path.expanduser(value)).resolve() for name, value in paths.items()}  # noqa: PTH111
+        study = load_settings(cls, path, output=f"runs/{path.stem}")
         models = [str(path.parent.resolve() / name) if ".py:" in name else name for name in study.models]
-        return study.model_copy(update={**located, "models": models})
+        return study.model_copy(update={"models": models})
+
+
+def load_settings(kind: type[Loaded], path: Path, **defaults: str) -> Loaded:
+    """A YAML file's settings, with its paths taken from the file's own folder."""
+    given = _read_settings(path)
+    given |= {name: value for name, value in defaults.items() if given.get(name) in _BLANK}
+    try:
+        settings = kind.model_validate(given)
+    except ValidationError as error:
+        raise BrainMoEError("\n".join(f"{path}: {_describe(item)}" for item in error.errors())) from None
+    paths = {name: os.path.expanduser(value) for name, value in settings if isinstance(value, Path)}  # noqa: PTH111
+    return settings.model_copy(update={name: (path.parent / value).resolve() for name, value in paths.items()})
 
 
 class _TextLoader(yaml.BaseLoader):

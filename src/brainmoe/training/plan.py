@@ -10,9 +10,10 @@ from brainmoe.errors import BrainMoEError, suggest
 from brainmoe.models.catalogue import ABLATION, PROTOCOL, Model, find_models
 from brainmoe.progress import announce, duration
 from brainmoe.study import Study
+from brainmoe.training.dispatch import run_on_fits, with_workers
 from brainmoe.training.fits import Fit
 from brainmoe.training.folds import require_enough_people
-from brainmoe.training.workers import run_on_workers, worker_count
+from brainmoe.workers import worker_count
 
 
 class Plan:
@@ -55,13 +56,13 @@ def train_fits(fits: Sequence[Fit], study: Study) -> None:
         return
     trials = {fit.model.name: fit for fit in sorted(fits, key=lambda fit: len(fit.task.records))}
     job = "brainmoe.training.checkpoint:"
-    rates = run_on_workers("Timing", job + "seconds_per_record", list(trials.values()), [1] * len(trials), study)
+    rates = run_on_fits("Timing", job + "seconds_per_record", list(trials.values()), [1] * len(trials))
     rate = dict(zip(trials, rates, strict=True))
     costs = [rate[fit.model.name] * len(fit.task.records) * (1 - 1 / study.folds) for fit in fits]
-    workers = min(worker_count(study), len(fits))
+    workers = min(worker_count(with_workers(study)), len(fits))
     estimate = duration(max(sum(costs) / workers, *costs))
     announce(f"Fits to train: {len(fits):,}. Workers: {workers}. Estimated time: {estimate}.")
-    run_on_workers("Training", job + "carry_out", fits, costs, study)
+    run_on_fits("Training", job + "carry_out", fits, costs)
 
 
 def _tasks(study: Study, cohort: Cohort) -> dict[str, Task]:

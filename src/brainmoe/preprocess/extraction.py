@@ -1,0 +1,27 @@
+"""What either modality makes of one recording."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One resting run, as found on disk."""
+
+    modality: str
+    participant_id: str  # with its sub- prefix
+    session: str | None
+    run: str | None  # whatever else tells it from the person's other runs, such as acq-x_run-1
+    path: Path
+    sources: tuple[Path, ...]  # every file that its result depends on, `path` included
+    anatomy: Path | None = None  # the participant's FreeSurfer folder
+
+
+@dataclass
+class Extraction:
+    series: np.ndarray  # (region, time), in the order of DESIKAN_KILLIANY
+    covariates: dict[str, str] = field(default_factory=dict)  # these go into the record
+    measures: dict[str, float] = field(default_factory=dict)  # for quality control, as are the curves
+    curves: dict[str, np.ndarray] = field(default_factory=dict)
