@@ -1,0 +1,1 @@
+"""From preprocessed BOLD to the series of the 68 regions."""
