@@ -1,0 +1,1 @@
+"""Resting EEG to the alpha power of 68 cortical regions."""
