@@ -19,7 +19,7 @@ class FMRISettings(Settings):
     smoothing_mm: float = Field(default=0, ge=0, le=30)
     """The full width at half maximum of a Gaussian applied before the parcel means. The paper gives no width."""
     motion_regressors: int = 24
-    """6 for the head's position, 12 to add its changes, 24 to add the squares of both, or 0 for none."""
+    """6 for the head's position, 12 to add its history, 24 to add the squares of both, or 0 for none."""
     low_hz: float = Field(default=0.01, gt=0)
     """The lower edge of the band that is kept."""
     high_hz: float = Field(default=0.08, gt=0)
@@ -31,6 +31,8 @@ class FMRISettings(Settings):
     The other two hold the whole cohort to one kind, and exclude a run that cannot have it."""
     min_coverage: float = Field(default=0.5, gt=0, le=1)
     """The share of every parcel that must hold signal, or the run is excluded."""
+    min_alignment: float = Field(default=2, ge=0)
+    """How many times better than its 8 mm neighbours a registration must fit, or the run is excluded."""
     cpac_regressors: Name | None = None
     """Which of C-PAC's cleaned files to take where it wrote several: the name after `reg-`."""
 

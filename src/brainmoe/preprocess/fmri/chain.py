@@ -1,0 +1,141 @@
+"""One preprocessed BOLD run to the series of the 68 regions."""
+
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+
+from brainmoe.errors import RecordError
+from brainmoe.preprocess.extraction import Extraction, Recording
+from brainmoe.preprocess.fmri.cleaning import clean_series, fewest_volumes, repetition_time
+from brainmoe.preprocess.fmri.images import read_grid, read_volume
+from brainmoe.preprocess.fmri.inputs import Inputs, Route, gather_inputs
+from brainmoe.preprocess.fmri.labels import cortical_labels, template_labels
+from brainmoe.preprocess.fmri.motion import Motion, read_motion
+from brainmoe.preprocess.fmri.names import FileName
+from brainmoe.preprocess.fmri.parcels import Survey, check_coverage, parcel_means, place_parcels, survey_run
+from brainmoe.preprocess.fmri.registration import register
+from brainmoe.preprocess.fmri.settings import FMRISettings
+
+
+def extract(recording: Recording, settings: FMRISettings, cache: Path) -> Extraction:
+    """Nothing here is worth keeping between runs, so `cache` is not used."""
+    inputs = gather_inputs(FileName.parse(recording.path), recording.anatomy, settings)
+    _check_choice(inputs, settings)
+    cleaned = inputs.is_cleaned()
+    _, length = read_grid(recording.path)
+    volumes = _volumes_to_read(inputs, length, settings)
+    motion = _read_motion(inputs, length, settings)
+    seconds = None if cleaned else repetition_time(inputs.metadata(), settings)
+
+    survey = survey_run(recording.path, volumes, read_volume(inputs.mask) if inputs.mask else None)
+    labels, measures = _labels(inputs, survey, settings)
+    parcels = place_parcels(labels, survey)
+    check_coverage(parcels, settings.min_coverage)
+    series = parcel_means(recording.path, volumes, parcels, survey, settings.smoothing_mm)
+    if seconds:
+        count = settings.motion_regressors
+        if motion and motion.from_cpac:
+            _check_baseline(series)
+        regressors = motion.regressors(count)[volumes] if motion and count else None
+        series = clean_series(series, regressors, seconds, settings)
+
+    covariates = {"parcellation": "template" if inputs.route is Route.TEMPLATE else "individual"}
+    measures |= {"volumes": float(length), "smallest_coverage": float(parcels.coverage.min())}
+    displacement = motion.displacement[volumes[: settings.points]] if motion else np.empty(0)
+    if np.isfinite(displacement).any():
+        measures["mean_displacement"] = float(np.nanmean(displacement))
+        covariates["motion"] = f"{measures['mean_displacement']:.4f}"
+    curves = {"displacement": displacement, "coverage": parcels.coverage, "voxels": parcels.voxels}
+    return Extraction(series[:, : settings.points], covariates, measures, curves)
+
+
+def _check_choice(inputs: Inputs, settings: FMRISettings) -> None:
+    """Finding lists a run's best image even where none will do."""
+    if settings.cpac_regressors not in (None, inputs.bold.entities.get("reg")):
+        raise RecordError(
+            "other cleaning", f"this run has no reg-{settings.cpac_regressors} image. See why in C-PAC's log."
+        )
+    if inputs.route is not Route.NONE:
+        return
+    own = "fMRIPrep's desc-aparcaseg_dseg, or --freesurfer with the participant's mri/aparc+aseg.mgz and mri/brain.mgz"
+    if inputs.bold.in_mni:
+        reason = f"`parcellation` is individual, which needs a native-space image and {own}."
+    elif settings.parcellation == "template":
+        reason = "`parcellation` is template, and this run has no image in MNI152 space. Write one, or use auto."
+    else:
+        reason = (
+            f"the image is in {inputs.bold.space or 'native'} space, where the MNI152 atlas does not fit. "
+            f"Give an image in MNI152 space, or a native-space one with {own}."
+        )
+    raise RecordError("no parcellation", reason)
+
+
+def _volumes_to_read(inputs: Inputs, length: int, settings: FMRISettings) -> range:
+    if inputs.is_cleaned():
+        dropped, needed = 0, settings.points
+    else:
+        preparation = inputs.metadata().get("CpacConfig", {}).get("functional_preproc", {})
+        dropped = max(0, settings.drop_volumes - preparation.get("truncation", {}).get("start_tr", 0))
+        needed = max(settings.points, fewest_volumes(settings))
+    if length - dropped < needed:
+        mend = "Lower `points` to keep such runs." if needed == settings.points else "So few cannot be cleaned."
+        raise RecordError(
+            "too few volumes",
+            f"{max(0, length - dropped)} volumes are left after dropping {dropped}, and {needed} are needed. {mend}",
+        )
+    # Cleaning sees the whole run, as it does within C-PAC.
+    return range(needed) if inputs.is_cleaned() else range(dropped, length)
+
+
+def _read_motion(inputs: Inputs, length: int, settings: FMRISettings) -> Motion | None:
+    cleaned = inputs.is_cleaned()
+    # C-PAC band-passes its regressors along with the image, which would understate the displacement.
+    if path := inputs.movement or (None if cleaned else inputs.regressors):
+        return read_motion(path, length)
+    if settings.motion_regressors and not cleaned:
+        raise RecordError(
+            "no motion table",
+            "found neither fMRIPrep's desc-confounds_timeseries.tsv nor C-PAC's desc-movementParameters_motion.1D "
+            "for this run. Put it beside the image.",
+        )
+    return None
+
+
+def _check_baseline(series: np.ndarray) -> None:
+    """Raw BOLD varies by a few percent of its mean. C-PAC's cleaning takes the mean away."""
+    if np.median(np.abs(series.mean(axis=1)) / series.std(axis=1)) < 1:
+        raise RecordError(
+            "cleaned without saying so",
+            "the image has no baseline, so it is already cleaned, but neither its name nor its sidecar says so. "
+            "Restore the .json file that C-PAC wrote beside it.",
+        )
+
+
+def _labels(inputs: Inputs, survey: Survey, settings: FMRISettings) -> tuple[nib.Nifti1Image, dict[str, float]]:
+    """The regions in the BOLD's millimetres, and the measures of getting them there."""
+    if inputs.labels is None:
+        return template_labels(), {}
+    segmentation = read_volume(inputs.labels)
+    labels = cortical_labels(segmentation)
+    if inputs.t1 is None:
+        return labels, {}
+    move, alignment = register(read_volume(inputs.t1), segmentation, _reference(inputs, survey))
+    if alignment < settings.min_alignment:
+        raise RecordError(
+            "failed registration",
+            f"the anatomy fits the BOLD only {alignment:.1f} times better than 8 mm away, and `min_alignment` is "
+            f"{settings.min_alignment:g}. Check that both show the same person, or set `parcellation` to template.",
+        )
+    return nib.Nifti1Image(labels.dataobj, move @ labels.affine), {"alignment": alignment}
+
+
+def _reference(inputs: Inputs, survey: Survey) -> nib.Nifti1Image:
+    if not inputs.is_cleaned():
+        return nib.Nifti1Image(np.asarray(survey.mean.dataobj) * survey.usable, survey.mean.affine)
+    if inputs.reference is None:
+        raise RecordError(
+            "no reference image",
+            "a cleaned image shows no anatomy to register to. Put C-PAC's desc-mean_bold or sbref image beside it.",
+        )
+    return read_volume(inputs.reference)

@@ -1,0 +1,62 @@
+"""Head movement as fMRIPrep and C-PAC store it, and the regressors made of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from brainmoe.errors import RecordError, list_some
+
+HEAD_RADIUS_MM = 50  # turns rotation into displacement, after Power et al. 2012
+FMRIPREP_COLUMNS = ["trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z"]
+_CPAC_COLUMNS = ["RotY", "RotX", "RotZ", "Y", "X", "Z"]
+
+
+@dataclass(frozen=True)
+class Motion:
+    position: np.ndarray  # (volume, 6): three translations in mm, then three rotations in radians
+    displacement: np.ndarray  # (volume,) in mm. The first is NaN.
+    from_cpac: bool
+
+    def regressors(self, count: int) -> np.ndarray:
+        """(volume, count). Each program's own expansion: C-PAC adds the last position, fMRIPrep the change."""
+        previous = np.vstack([self.position[:1], self.position[:-1]])
+        linear = np.hstack([self.position, previous if self.from_cpac else self.position - previous])
+        return np.hstack([linear, linear**2])[:, :count]
+
+
+def read_motion(path: Path, volumes: int) -> Motion:
+    from_cpac = path.suffix == ".1D"
+    try:
+        table = _read_cpac(path) if from_cpac else pd.read_csv(path, sep="\t")
+        columns = _CPAC_COLUMNS if from_cpac else FMRIPREP_COLUMNS
+        if missing := [name for name in columns if name not in table]:
+            raise ValueError(f"it lacks {list_some(missing, 6)}")
+        position = table[columns].to_numpy(float)
+        stored = table["framewise_displacement"].to_numpy(float) if "framewise_displacement" in table else None
+        if not np.isfinite(position).all():
+            raise ValueError("a motion parameter is missing")
+    except (OSError, ValueError) as error:
+        raise RecordError(
+            "unreadable motion table", f"{path.name} is unusable ({error}). Restore the file as it was written."
+        ) from error
+    if len(position) != volumes:
+        raise RecordError(
+            "motion table of another length",
+            f"{path.name} has {len(position)} rows and the image {volumes} volumes. Use both as they were written.",
+        )
+    if from_cpac:  # AFNI's order, with rotations first and in degrees
+        position = np.hstack([position[:, 3:], np.radians(position[:, :3])])
+    return Motion(position, framewise_displacement(position) if stored is None else stored, from_cpac)
+
+
+def framewise_displacement(position: np.ndarray) -> np.ndarray:
+    return np.abs(np.diff(position, axis=0, prepend=np.nan)) @ np.repeat([1, HEAD_RADIUS_MM], 3)
+
+
+def _read_cpac(path: Path) -> pd.DataFrame:
+    """Regressors are named in the last comment line. The movement file has six columns and no names."""
+    comments = [line for line in path.read_text(encoding="utf-8").splitlines() if line.startswith("#")]
+    names = comments[-1].lstrip("#").split() if comments else _CPAC_COLUMNS
+    return pd.DataFrame(np.loadtxt(path, ndmin=2), columns=names)

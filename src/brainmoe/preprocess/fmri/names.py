@@ -1,0 +1,48 @@
+"""The names that fMRIPrep and C-PAC give their files."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+# These tell apart the versions of one run, and every other entity tells runs apart.
+_VARIANTS = ("space", "cohort", "res", "den", "reg", "filt", "desc")
+_OWN_SPACES = ("bold", "boldref", "func", "orig")
+
+
+@dataclass(frozen=True)
+class FileName:
+    path: Path
+    entities: dict[str, str]
+    ending: str  # the suffix and the extension, such as bold.nii.gz
+
+    @classmethod
+    def parse(cls, path: Path) -> Self:
+        *pairs, ending = path.name.split("_")
+        return cls(path, {key: value for key, _, value in (pair.partition("-") for pair in pairs)}, ending)
+
+    @property
+    def run(self) -> tuple[tuple[str, str], ...]:
+        return tuple(pair for pair in self.entities.items() if pair[0] not in _VARIANTS)
+
+    @property
+    def space(self) -> str | None:
+        """None for the space that the image was acquired in."""
+        space = self.entities.get("space")
+        return None if space in _OWN_SPACES else space
+
+    @property
+    def in_mni(self) -> bool:
+        """Only the adult template counts: the paediatric and infant ones are smaller than the atlas."""
+        return bool(re.fullmatch(r"mni(152.*)?", self.space or "", re.IGNORECASE))
+
+    def is_a(self, pattern: str) -> bool:
+        """Whether `pattern` matches the description and the ending, as in `preproc_bold.nii.gz`."""
+        return bool(re.fullmatch(pattern, f"{self.entities.get('desc', '')}_{self.ending}"))
+
+    def likeness(self, other: Self) -> int:
+        return len(self.entities.items() & other.entities.items())
+
+
+def list_names(folder: Path) -> list[FileName]:
+    return [FileName.parse(path) for path in sorted(folder.glob("sub-*_*"))]
