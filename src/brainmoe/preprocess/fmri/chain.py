@@ -41,7 +41,7 @@ def extract(recording: Recording, settings: FMRISettings, cache: Path) -> Extrac
         series = clean_series(series, regressors, seconds, settings)
 
     covariates = {"parcellation": "template" if inputs.route is Route.TEMPLATE else "individual"}
-    measures |= {"volumes": float(length), "smallest_coverage": float(parcels.coverage.min())}
+    measures |= {"volumes": length, "smallest_coverage": parcels.coverage.min(), "cleaned_by_cpac": float(cleaned)}
     displacement = motion.displacement[volumes[: settings.points]] if motion else np.empty(0)
     if np.isfinite(displacement).any():
         measures["mean_displacement"] = float(np.nanmean(displacement))

@@ -1,0 +1,139 @@
+"""Finding reads only names and sidecars, so the images here are empty files."""
+
+import json
+
+import pytest
+
+from brainmoe.errors import BrainMoEError, RecordError
+from brainmoe.preprocess.fmri.chain import extract
+from brainmoe.preprocess.fmri.finding import find_recordings
+from brainmoe.preprocess.fmri.settings import FMRISettings
+
+BOLD = "desc-preproc_bold.nii.gz"
+MNI = "space-MNI152NLin2009cAsym"
+RUN = "sub-1/func/sub-1_task-rest"
+HBN = "sub-1/ses-HBNsiteSI/func/sub-1_ses-HBNsiteSI_task-rest_acq-VARIANTObliquity"
+HBN_MNI = f"{HBN}_space-MNI152NLin6ASym"
+FREESURFER = ["fs/sub-1/mri/aparc+aseg.mgz", "fs/sub-1/mri/brain.mgz"]
+
+
+def find(root, files, **settings):
+    for name in files:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    return find_recordings(root, FMRISettings(**settings), root / "fs")
+
+
+def sources(root, recording):
+    return {path.relative_to(root).as_posix() for path in recording.sources}
+
+
+def test_each_resting_run_is_listed_once(tmp_path):
+    files = [
+        f"sub-2/ses-a/func/sub-2_ses-a_task-rest_run-2_{MNI}_{BOLD}",
+        f"sub-2/ses-a/func/sub-2_ses-a_task-rest_run-1_{MNI}_res-1_{BOLD}",
+        f"sub-2/ses-a/func/sub-2_ses-a_task-rest_run-1_{MNI}_res-2_{BOLD}",
+        f"sub-2/ses-a/func/sub-2_ses-a_task-movie_{MNI}_{BOLD}",
+        f"{RUN}_{MNI}_desc-preproc_bold.nii",
+        f"{RUN}_echo-1_{BOLD}",
+        f"sub-1/func/sub-1_task-RestEO_{MNI}_{BOLD}",
+    ]
+    found = [(item.participant_id, item.session, item.run) for item in find(tmp_path, files)]
+    assert found == [
+        ("sub-1", None, "task-RestEO"),
+        ("sub-1", None, None),
+        ("sub-2", "a", "run-1"),
+        ("sub-2", "a", "run-2"),
+    ]
+    assert [item.run for item in find(tmp_path, [], task="movie")] == ["task-movie"]
+
+
+def test_a_run_takes_only_the_files_of_its_own_run_and_space(tmp_path):
+    own = [
+        f"{RUN}_run-1_{MNI}_res-2_{BOLD}",
+        f"{RUN}_run-1_{MNI}_res-2_desc-brain_mask.nii.gz",
+        f"{RUN}_run-1_desc-confounds_regressors.tsv",
+    ]
+    others = [
+        f"{RUN}_run-1_{MNI}_res-1_desc-brain_mask.nii.gz",
+        f"{RUN}_run-1_desc-brain_mask.nii.gz",
+        f"{RUN}_run-1_space-T1w_desc-aparcaseg_dseg.nii.gz",
+        f"{RUN}_run-10_desc-confounds_timeseries.tsv",
+        "sub-1/anat/sub-1_desc-aparcaseg_dseg.nii.gz",
+    ]
+    assert sources(tmp_path, *find(tmp_path, own + others)) == set(own)
+
+
+@pytest.mark.parametrize(
+    ("space", "parcellation"),
+    [
+        ("space-T1w_", [f"{RUN}_space-T1w_desc-aparcaseg_dseg.nii.gz"]),
+        ("space-T1w_", ["sub-1/anat/sub-1_desc-aparcaseg_dseg.nii.gz"]),
+        ("space-T1w_", ["sub-1/ses-a/anat/sub-1_ses-a_desc-aparcaseg_dseg.nii.gz"]),
+        ("", ["sub-1/anat/sub-1_desc-aparcaseg_dseg.nii.gz", "sub-1/anat/sub-1_desc-preproc_T1w.nii.gz"]),
+        ("", FREESURFER),
+    ],
+)
+def test_the_own_parcellation_comes_before_the_atlas(tmp_path, space, parcellation):
+    native, normalised = f"{RUN}_{space}{BOLD}", f"{RUN}_{MNI}_{BOLD}"
+    assert sources(tmp_path, *find(tmp_path, [native, normalised])) == {normalised}
+    assert sources(tmp_path, *find(tmp_path, parcellation)) == {native, *parcellation}
+    assert sources(tmp_path, *find(tmp_path, [], parcellation="template")) == {normalised}
+
+
+@pytest.mark.parametrize(
+    ("space", "extra", "settings"),
+    [
+        ("", [], {}),
+        ("space-T1w_", [], {}),
+        ("", ["sub-1/anat/sub-1_desc-aparcaseg_dseg.nii.gz"], {}),
+        ("space-MNIPediatricAsym_cohort-2_", FREESURFER, {}),
+        ("", FREESURFER, {"parcellation": "template"}),
+        (f"{MNI}_", FREESURFER, {"parcellation": "individual"}),
+    ],
+)
+def test_labels_are_never_laid_on_another_space(tmp_path, space, extra, settings):
+    (recording,) = find(tmp_path, [f"{RUN}_{space}{BOLD}", *extra], **settings)
+    with pytest.raises(RecordError) as caught:
+        extract(recording, FMRISettings(**settings), tmp_path)
+    assert caught.value.kind == "no parcellation"
+
+
+def test_the_public_hbn_layout_asks_which_cleaning_is_meant(tmp_path):
+    shared = [f"{HBN}_desc-movementParameters_motion.1D", f"{HBN_MNI}_desc-bold_mask.nii.gz"]
+    chosen = [f"{HBN_MNI}_reg-aCompCor_{BOLD}", f"{HBN}_reg-aCompCor_regressors.1D"]
+    others = [f"{HBN}_{BOLD}", f"{HBN_MNI}_reg-36Parameter_{BOLD}", f"{HBN}_reg-36Parameter_regressors.1D"]
+    with pytest.raises(BrainMoEError, match="`cpac_regressors` to one of: 36Parameter, aCompCor"):
+        find(tmp_path, shared + chosen + others)
+    with pytest.raises(BrainMoEError, match="no image has reg-acc"):
+        find(tmp_path, [], cpac_regressors="acc")
+    (recording,) = find(tmp_path, [], cpac_regressors="aCompCor")
+    assert sources(tmp_path, recording) == {*shared, *chosen}
+    assert (recording.session, recording.run) == ("HBNsiteSI", "acq-VARIANTObliquity")
+    assert find(tmp_path, FREESURFER)[0].path == tmp_path / others[0]
+
+
+def test_of_two_forks_the_one_that_the_settings_clean_is_taken(tmp_path):
+    find(tmp_path, [f"{RUN}_{MNI}_desc-preproc{fork}_bold.nii.gz" for fork in (1, 2)])
+    provenance = {"CpacProvenance": [["desc-preproc_bold:nuisance_regression_native"]]}
+    (tmp_path / f"{RUN}_{MNI}_desc-preproc1_bold.json").write_text(json.dumps(provenance))
+    assert "preproc2" in find(tmp_path, [])[0].path.name
+
+
+def test_a_damaged_sidecar_stops_only_its_own_run(tmp_path):
+    (recording,) = find(tmp_path, [f"{RUN}_{MNI}_{BOLD}", f"{RUN}_{MNI}_desc-preproc_bold.json"])
+    with pytest.raises(RecordError, match=r"desc-preproc_bold\.json is not valid JSON"):
+        extract(recording, FMRISettings(), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ([f"{RUN}_bold.nii.gz"], "Raw BOLD must go through"),
+        ([f"sub-1/func/sub-1_task-movie_{BOLD}"], "one of: movie"),
+        ([f"fmriprep/{RUN}_{BOLD}", f"cpac/{RUN}_{BOLD}"], "Give the folder of one pipeline"),
+    ],
+)
+def test_an_unusable_folder_names_the_mend(tmp_path, files, message):
+    with pytest.raises(BrainMoEError, match=message):
+        find(tmp_path, files)
