@@ -1,0 +1,59 @@
+"""Finds eye and muscle components by ICA and ICLabel."""
+
+from dataclasses import dataclass
+
+import mne
+import numpy as np
+from mne_icalabel.iclabel import iclabel_label_components
+
+from brainmoe.errors import RecordError
+from brainmoe.preprocess.eeg.settings import EEGSettings
+
+CLASSES = ("brain", "muscle", "eye", "heart", "line noise", "channel noise", "other")  # in ICLabel's order
+_FIT_RATE = 100  # samples a second that the fit sees
+_USUAL_AMPLITUDE = 20e-6  # volts
+_MIN_RANK = 5
+
+
+@dataclass(frozen=True)
+class Components:
+    maps: np.ndarray  # (component, channel)
+    probabilities: np.ndarray  # (component, class)
+    eye: np.ndarray  # (component,): removed as an eye artefact, and the next as muscle
+    muscle: np.ndarray
+    remover: np.ndarray  # (channel, channel): takes both kinds out of an average-referenced signal
+
+
+def training_band(rate: float) -> tuple[float, float | None]:
+    """The filter of the data that ICLabel learned from, as far as the rate allows."""
+    return 1, 100 if rate > 200 else None
+
+
+def find_components(signal: np.ndarray, info: mne.Info, settings: EEGSettings) -> Components:
+    """Decompose a (channel, sample) signal that is filtered to `training_band`. It is overwritten."""
+    step = max(1, int(info["sfreq"] // _FIT_RATE))
+    signal -= signal.mean(axis=0)
+    # ICLabel's spectra depend on the unit, which a file may misstate by a factor of 1000 or a million.
+    signal *= 1000.0 ** np.round(np.log10(_USUAL_AMPLITUDE / np.median(signal[:, ::step].std(axis=1))) / 3)
+    variances = np.linalg.eigvalsh(np.cov(signal[:, ::step]))
+    rank = int(np.sum(variances > 1e-8 * variances[-1]))
+    if rank < _MIN_RANK:
+        raise RecordError(
+            "too few independent channels",
+            f"its {len(signal)} good channels hold only {rank} independent signals. Look for bridged electrodes.",
+        )
+
+    raw = mne.io.RawArray(signal, info)
+    extended_infomax = {"ortho": False, "extended": True}
+    ica = mne.preprocessing.ICA(
+        min(settings.components, rank), method="picard", fit_params=extended_infomax, rng=settings.seed
+    )
+    ica.fit(raw, decim=step)
+    probabilities = iclabel_label_components(raw, ica, inplace=False)
+    eye = probabilities[:, CLASSES.index("eye")] > settings.eye_probability
+    muscle = probabilities[:, CLASSES.index("muscle")] > settings.muscle_probability
+
+    maps = ica.get_components().T
+    unmixing = ica.unmixing_matrix_ @ ica.pca_components_[: ica.n_components_]
+    remover = np.eye(len(signal)) - maps[eye | muscle].T @ unmixing[eye | muscle]
+    return Components(maps, probabilities, eye, muscle, remover)

@@ -1,0 +1,96 @@
+"""Reads a recording in any format, with what its sidecars add.
+
+`mne_bids.read_raw_bids` does not serve: it has no EGI reader, takes a channel of type n/a for one that is not EEG,
+and replaces the file's own marks, cuts among them, with those of events.tsv.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import edfio
+import mne
+import numpy as np
+
+from brainmoe.errors import RecordError, list_some
+from brainmoe.preprocess.eeg.montage import Montage, Naming, Positions, place
+from brainmoe.preprocess.eeg.segments import Mark
+from brainmoe.preprocess.eeg.settings import EEGSettings
+from brainmoe.preprocess.eeg.sidecars import Sidecars, read_sidecars
+from brainmoe.preprocess.extraction import Recording
+
+
+@dataclass(frozen=True)
+class Scalp:
+    """A recording's scalp channels."""
+
+    signal: np.ndarray  # (channel, sample), in volts
+    rate: float
+    montage: Montage
+    marks: list[Mark]
+    marked_bad: set[str]
+    reference: str | None
+    unplaced: list[str]  # left out for want of a position
+    naming: Naming
+
+
+def read_scalp(recording: Recording, settings: EEGSettings) -> Scalp:
+    sidecars = read_sidecars(recording)
+    raw = _read_raw(recording.path)
+    kinds = dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
+    kinds |= {row["name"]: row["type"].lower() for row in sidecars.channels if "type" in row and row["name"] in kinds}
+    eeg = [name for name, kind in kinds.items() if kind == "eeg"]
+    naming = Naming(eeg, settings.montage)
+    if repeated := [name for name, count in Counter(map(naming, eeg)).items() if count > 1]:
+        raise RecordError("repeated channel", f"two channels are both {list_some(repeated)}. Rename or drop one.")
+    in_file = {naming(name): name for name in eeg}
+
+    recorded, system = ({}, "") if settings.montage else _recorded_positions(raw, sidecars)
+    montage = place(list(in_file), naming.layout, {naming(name): xyz for name, xyz in recorded.items()}, system)
+
+    marked_bad = {naming(row["name"]) for row in sidecars.channels if row.get("status", "").lower() == "bad"}
+    if absent := sorted(marked_bad - set(map(naming, raw.ch_names))):
+        raise RecordError(
+            "sidecar contradicts recording",
+            f"channels.tsv marks {list_some(absent)} as bad, but the recording has no such channel. Correct the names.",
+        )
+    marks = [Mark(mark["description"], mark["onset"] - raw.first_time, mark["duration"]) for mark in raw.annotations]
+    stated_reference = naming(sidecars.reference)
+    return Scalp(
+        signal=raw.get_data([in_file[name] for name in montage.names]),
+        rate=raw.info["sfreq"],
+        montage=montage,
+        marks=marks + sidecars.marks,
+        marked_bad=marked_bad | set(map(naming, raw.info["bads"])),
+        reference=stated_reference if stated_reference in montage.names else naming.vertex_reference,
+        unplaced=[name for name in in_file if name not in montage.names],
+        naming=naming,
+    )
+
+
+def _read_raw(path: Path) -> mne.io.BaseRaw:
+    suffix = path.suffix.lower()
+    try:
+        raw = (mne.io.read_raw_egi if suffix == ".raw" else mne.io.read_raw)(path, preload=True)
+        # MNE joins the pieces of an EDF+D file and leaves no mark.
+        has_hidden_cuts = suffix == ".edf" and not edfio.read_edf(path).is_continuous
+    except MemoryError:
+        raise
+    except Exception as error:  # each reader has its own ways to meet damage
+        raise RecordError(
+            "unreadable file",
+            f"MNE cannot read it as a continuous recording ({error}). Check that it is whole, that the files it "
+            "refers to lie beside it, and that it is not cut into trials.",
+        ) from error
+    if has_hidden_cuts:
+        raise RecordError(
+            "discontinuous EDF", "this EDF+D file has gaps. Export it in a format that marks them, such as EEGLAB's."
+        )
+    return raw
+
+
+def _recorded_positions(raw: mne.io.BaseRaw, sidecars: Sidecars) -> tuple[Positions, str]:
+    positions, system = sidecars.electrodes, sidecars.coordinate_system
+    if not positions:  # MNE's readers bring a file's own to CapTrak's axes
+        positions, system = {channel["ch_name"]: channel["loc"][:3] for channel in raw.info["chs"]}, "CapTrak"
+    return {name: xyz for name, xyz in positions.items() if np.isfinite(xyz).all() and xyz.any()}, system

@@ -1,0 +1,68 @@
+"""What a recording's BIDS sidecars say of it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from brainmoe.data.tables import Row, read_table
+from brainmoe.errors import BrainMoEError, RecordError
+from brainmoe.files import read_text
+from brainmoe.preprocess.eeg.finding import coordinate_system_file
+from brainmoe.preprocess.eeg.segments import Mark, is_relevant
+from brainmoe.preprocess.extraction import Recording
+
+
+@dataclass(frozen=True)
+class Sidecars:
+    reference: str
+    channels: list[Row]
+    marks: list[Mark]
+    electrodes: dict[str, np.ndarray]  # in the table's own axes and units
+    coordinate_system: str
+
+
+def read_sidecars(recording: Recording) -> Sidecars:
+    def files(ending: str) -> list[Path]:
+        return [path for path in recording.sources if path.name.endswith(ending)]
+
+    description = {key: value for path in files("eeg.json") for key, value in _read_json(path).items()}
+    channels, marks, electrodes, system = [], [], {}, ""
+    # Descriptions add up, but only the nearest table of each kind applies.
+    for path in files("channels.tsv")[-1:]:
+        with _reading(path):
+            channels = [row for row in read_table(path, "name").values() if "name" in row]
+    for path in files("events.tsv")[-1:]:
+        with _reading(path):
+            marks = [
+                Mark(text, float(row["onset"]), float(row.get("duration", 0)))
+                for row in read_table(path, "onset").values()
+                for text in row.values()
+                if is_relevant(text) and "onset" in row
+            ]
+    for path in files("electrodes.tsv")[-1:]:
+        with _reading(path):
+            rows = [row for row in read_table(path, "name").values() if {"name", "x", "y", "z"} <= row.keys()]
+            electrodes = {row["name"]: np.array([float(row[axis]) for axis in "xyz"]) for row in rows}
+        if (system_file := coordinate_system_file(path)).is_file():
+            system = str(_read_json(system_file).get("EEGCoordinateSystem", ""))
+    return Sidecars(str(description.get("EEGReference", "")), channels, marks, electrodes, system)
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    with _reading(path):
+        return dict(json.loads(read_text(path)))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrainMoEError as error:
+        raise RecordError("unreadable sidecar", str(error)) from error
+    except (ValueError, TypeError) as error:
+        raise RecordError("unreadable sidecar", f"{path.name}: {error}. Correct that file.") from error
