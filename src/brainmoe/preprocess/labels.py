@@ -1,0 +1,115 @@
+"""Who has which label and covariates, from a plain table or from HBN's export."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from brainmoe.data.participants import IDENTITY_COLUMNS, person_key, session_key, tidy_covariate
+from brainmoe.data.record import parse_label
+from brainmoe.data.tables import Row, read_table
+from brainmoe.errors import BrainMoEError
+from brainmoe.preprocess import hbn
+
+_NOT_LISTED, _LEFT_BLANK = "not in the labels table", "label left blank"
+
+
+@dataclass
+class Labels:
+    source: Path
+    by_person: dict[str, int | str]  # a label or, as text, why there is none
+    facts: dict[str, dict[str, Row]] = field(default_factory=dict)  # covariates by person and session
+
+    def of(self, participant_id: str) -> int | str:
+        return self.by_person.get(person_key(participant_id), _NOT_LISTED)
+
+    def covariates(self, participant_id: str, session: str | None) -> Row:
+        """The session's own row or, if it has none, whatever the person's rows agree on."""
+        rows = self.facts.get(person_key(participant_id), {})
+        shared, own = _undisputed(rows.values()), rows.get(session_key(session)) if session else None
+        if own is not None:  # its blank age is unknown, and not that of another visit
+            shared = {name: value for name, value in shared.items() if name == "sex"}
+        return shared | rows.get("", {}) | (own or {})
+
+    def require_a_match(self, participants: list[str]) -> None:
+        outcomes = [self.of(participant) for participant in participants]
+        if all(outcome == _NOT_LISTED for outcome in outcomes):
+            raise BrainMoEError(
+                f"{self.source} has ids such as {min(self.by_person)}, and the recordings such as "
+                f"{min(participants)}. None match. Spell them alike."
+            )
+        if all(isinstance(outcome, str) for outcome in outcomes):
+            causes = ", ".join(sorted(set(map(str, outcomes))))
+            raise BrainMoEError(f"{self.source} gives no usable label to anyone who has a recording: {causes}.")
+
+    def add_demographics(self, roots: Iterable[Path]) -> None:
+        """Age and sex, where the labels lack them as HBN's do, from the first BIDS participants table that has them.
+
+        One table gives a whole column, because two tables may code it differently.
+        """
+        for table in (root / "participants.tsv" for root in roots):
+            known = {name for rows in self.facts.values() for row in rows.values() for name in row}
+            if not (wanted := {"age", "sex"} - known) or not table.is_file():
+                continue
+            by_person: dict[str, list[Row]] = {}
+            for row in read_table(table).values():
+                values = {name: tidy_covariate(name, row[name]) for name in row if name in wanted}
+                by_person.setdefault(person_key(row.get("participant_id", "")), []).append(values)
+            for person, own in by_person.items():
+                self.facts.setdefault(person, {}).setdefault("", {}).update(_undisputed(own))
+
+
+def read_labels(path: Path, any_depression: bool = False) -> Labels:
+    rows = _read_rows(path)
+    columns = {name for row in rows.values() for name in row}
+    if "label" not in columns:
+        if hbn.is_export(rows):
+            return Labels(path, hbn.derive_labels(path, rows, any_depression))
+        raise BrainMoEError(
+            f"{path}: no row has a label. Fill in a column named `label`, or give HBN's export with its own "
+            "column names, such as DX_01."
+        )
+    labels = Labels(path, {})
+    for line, row in rows.items():
+        try:
+            _add_row(labels, row)
+        except BrainMoEError as error:
+            raise BrainMoEError(f"{path}, line {line}: {error}") from None
+    return labels
+
+
+def _read_rows(path: Path) -> dict[int, Row]:
+    for key_column in ("participant_id", hbn.ID_COLUMN):
+        try:
+            return read_table(path, key_column)
+        except BrainMoEError as error:
+            if "no header row" not in str(error):
+                raise
+    raise BrainMoEError(f"{path}: no header row has participant_id, or HBN's Identifiers. Add or rename that column.")
+
+
+def _add_row(labels: Labels, row: Row) -> None:
+    if "participant_id" not in row:
+        raise BrainMoEError("participant_id is empty. Fill it in or remove the row.")
+    participant = row["participant_id"]
+    person = person_key(participant)
+    earlier = labels.by_person.setdefault(person, _LEFT_BLANK)
+    if "label" in row:
+        labels.by_person[person] = label = parse_label(row["label"])
+        if earlier not in (label, _LEFT_BLANK):
+            raise BrainMoEError(f"{participant} has label {label} here and {earlier} in an earlier row. Keep one.")
+    known = labels.facts.setdefault(person, {}).setdefault(session_key(row.get("session", "")), {})
+    for name in (name for name in row if name not in IDENTITY_COLUMNS):
+        value = tidy_covariate(name, row[name])
+        if known.setdefault(name, value) != value:
+            raise BrainMoEError(
+                f"{participant} has {name} {value} here and {known[name]} in an earlier row. "
+                "Keep one, or add a session column."
+            )
+
+
+def _undisputed(rows: Iterable[Row]) -> Row:
+    values: dict[str, set[str]] = {}
+    for row in rows:
+        for name, value in row.items():
+            values.setdefault(name, set()).add(value)
+    return {name: min(seen) for name, seen in values.items() if len(seen) == 1}

@@ -1,0 +1,88 @@
+"""Which EEG recording goes with which fMRI run. It is settled from names alone, so a failure never changes it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from brainmoe.data.participants import person_key, session_key
+from brainmoe.preprocess.extraction import Recording
+
+SAME_SESSION = "paired in the same session"
+ONLY_SESSION = "paired with the only session"
+SAME_PARTICIPANT = "paired by participant"
+NO_PARTNER = "no recording of the other modality"
+OTHER_SESSION = "the other modality is in another session"
+SEVERAL_SESSIONS = "ambiguous: several sessions could match"
+SEVERAL_RUNS = "ambiguous: several runs on both sides"
+PARTNER_FAILED = "its partner failed"
+
+
+@dataclass(frozen=True)
+class Match:
+    """The recordings of one record, and the rule that joined them or left one alone."""
+
+    recordings: tuple[Recording, ...]  # the first tells this record from the person's others
+    rule: str
+    session: str | None
+
+
+def pair(recordings: Iterable[Recording], by_session: bool = True) -> list[Match]:
+    people: dict[str, list[Recording]] = {}
+    for recording in recordings:
+        people.setdefault(person_key(recording.participant_id), []).append(recording)
+    return [match for person in sorted(people) for match in _pair_person(people[person], by_session)]
+
+
+def without(failed: set[Recording], matches: Sequence[Match]) -> list[Match]:
+    """What remains of the matches. A survivor stands alone once, and only if it has no whole pair left."""
+    remaining = [match for match in matches if failed.isdisjoint(match.recordings)]
+    placed = {recording for match in remaining for recording in match.recordings} | failed
+    for match in matches:
+        for recording in match.recordings:
+            if recording not in placed:
+                placed.add(recording)
+                remaining.append(Match((recording,), PARTNER_FAILED, recording.session or match.session))
+    return remaining
+
+
+def _pair_person(own: list[Recording], by_session: bool) -> Iterator[Match]:
+    sessions = [{_session(one) for one in own if one.modality == modality} for modality in ("eeg", "fmri")]
+    if not all(sessions):
+        yield from _alone(own, NO_PARTNER)
+    elif not by_session:
+        yield from _pair_visit(own, SAME_PARTICIPANT)
+    elif sessions[0] != sessions[1] and {""} in sessions:  # as in HBN, one modality names no session
+        several = max(map(len, sessions)) > 1
+        yield from _alone(own, SEVERAL_SESSIONS) if several else _pair_visit(own, ONLY_SESSION)
+    else:
+        for session in sorted(sessions[0] | sessions[1]):
+            yield from _pair_visit([one for one in own if _session(one) == session], SAME_SESSION)
+
+
+def _pair_visit(visit: list[Recording], rule: str) -> Iterable[Match]:
+    eeg, fmri = ([one for one in visit if one.modality == modality] for modality in ("eeg", "fmri"))
+    if not eeg or not fmri:
+        return _alone(visit, OTHER_SESSION)
+    if len(eeg) == 1:
+        couples = [(run, eeg[0]) for run in fmri]
+    elif len(fmri) == 1:
+        couples = [(run, fmri[0]) for run in eeg]
+    else:
+        by_run = {_run(one): one for one in eeg}
+        if not len(by_run) == len(eeg) == len(fmri) or by_run.keys() != set(map(_run, fmri)):
+            return _alone(visit, SEVERAL_RUNS)
+        couples = [(run, by_run[_run(run)]) for run in fmri]
+    return [Match(couple, rule, couple[0].session or couple[1].session) for couple in couples]
+
+
+def _alone(recordings: list[Recording], rule: str) -> list[Match]:
+    return [Match((recording,), rule, recording.session) for recording in recordings]
+
+
+def _session(recording: Recording) -> str:
+    return session_key(recording.session or "")
+
+
+def _run(recording: Recording) -> tuple[str, int | None]:
+    number = re.search(r"(?:^|_)run-(\d+)", recording.run or "")
+    return _session(recording), int(number[1]) if number else None

@@ -1,0 +1,61 @@
+"""Matched recordings become H5 records and a participants table."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from brainmoe.data.atlas import DESIKAN_KILLIANY
+from brainmoe.data.participants import person_key
+from brainmoe.data.record import Identity, Record, pearson_graph, write_record
+from brainmoe.data.tables import Row, write_table
+from brainmoe.preprocess import hbn
+from brainmoe.preprocess.extraction import Extraction, Recording
+from brainmoe.preprocess.labels import Labels
+from brainmoe.preprocess.pairing import Match
+
+
+def name_records(matches: Sequence[Match]) -> dict[str, Match]:
+    """Such as sub-01_ses-a_run-2.h5 for a pair, and sub-01_eeg.h5 for a recording alone."""
+    named, taken = {}, set[str]()
+    for match in matches:
+        first = match.recordings[0]
+        session = match.session and f"ses-{match.session.removeprefix('ses-')}"
+        parts = (first.participant_id, session, first.run, first.modality if len(match.recordings) == 1 else None)
+        name = stem = re.sub(r"[^\w+-]", "", "_".join(filter(None, parts)))
+        while name.lower() in taken:
+            name = f"{stem}_{len(taken)}{name.removeprefix(stem)}"
+        taken.add(name.lower())
+        named[f"{name}.h5"] = match
+    return dict(sorted(named.items()))
+
+
+def write_records(
+    folder: Path,
+    matches: Mapping[str, Match],
+    extractions: Mapping[Recording, Extraction],
+    labels: Labels,
+    simulated: bool,
+) -> None:
+    measured_names = {name for extraction in extractions.values() for name in extraction.covariates}
+    people: dict[str, Row] = {}
+    for name, match in matches.items():
+        participant = match.recordings[0].participant_id
+        label = int(labels.of(participant))
+        given = labels.covariates(participant, match.session)
+        # A table's `motion` must not stand in for ours in some records: the two may have different scales.
+        given = {f"given_{key}" if key in measured_names else key: value for key, value in given.items()}
+        sites = filter(None, map(hbn.site_of, (match.session, *(one.session for one in match.recordings))))
+        if site := given.get("site") or next(sites, None):
+            given["site"] = site
+        measured = {key: value for one in match.recordings for key, value in extractions[one].covariates.items()}
+        series = {one.modality: extractions[one].series for one in match.recordings}
+        graphs = {modality: pearson_graph(values) for modality, values in series.items()}
+        identity = Identity(label, participant, match.session, DESIKAN_KILLIANY, given | measured, simulated)
+        write_record(folder / name, Record(identity, series, graphs))
+        # The table overrides the records, so it holds only what all of a person's records share.
+        facts = {"label": str(label)} | given
+        row = people.setdefault(person_key(participant), {"participant_id": participant} | facts)
+        for key in [key for key in row if key != "participant_id" and row[key] != facts.get(key)]:
+            del row[key]
+    if people:
+        write_table(folder / "participants.tsv", list(people.values()))
