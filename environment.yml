@@ -7,6 +7,8 @@ dependencies:
   - python>=3.11
   - charset-normalizer>=3.3
   - docutils>=0.21
+  - edfio>=0.4.17
+  - eeglabio>=0.1.3
   - filelock>=3.15
   - h5py>=3.11
   - ipykernel>=6.29
@@ -14,6 +16,7 @@ dependencies:
   - jupyter-book>=1.0.4,<2
   - jupyterlab>=4
   - matplotlib-base>=3.9
+  - mne-base>=1.13
   - nibabel>=5.2
   - nilearn>=0.12
   - numpy>=2.0
@@ -22,11 +25,19 @@ dependencies:
   - papermill>=2.6
   - pip
   - pydantic>=2.9
+  - pymatreader>=1.1
+  - python-picard>=0.8
   - pytorch-cpu>=2.6
   - pyyaml>=6
   - safetensors>=0.4
   - scikit-learn>=1.6
   - scipy>=1.13
+  - simpleitk>=2.4
   - statsmodels>=0.14.2
   - threadpoolctl>=3.5
   - tqdm>=4.66
+  # conda-forge's builds of these are older, and its mne-icalabel brings Qt along.
+  - pip:
+      - mffpy>=0.11
+      - mne-icalabel>=0.10
+      - pyprep>=0.9
