@@ -1,0 +1,135 @@
+"""`brainmoe preprocess`: from recordings and a table of labels to a folder of records."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from brainmoe.data.output_folder import rewriting
+from brainmoe.data.record import MODALITIES, SUFFIXES
+from brainmoe.data.tables import Row
+from brainmoe.errors import BrainMoEError, list_some
+from brainmoe.preprocess.accounting import Results, account, as_rows, write_tables
+from brainmoe.preprocess.dispatch import finish
+from brainmoe.preprocess.extraction import Extraction
+from brainmoe.preprocess.pairing import Match, pair, without
+from brainmoe.preprocess.quality import FAILED, KEPT, NO_LABEL, RECORDINGS_TABLE, Quality, is_preprocessed
+from brainmoe.preprocess.records import name_records, write_records
+from brainmoe.preprocess.settings import Preprocessing
+from brainmoe.preprocess.survey import Survey
+
+WORK = ".preprocess"
+_MOST_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Preprocessed:
+    output: Path
+    quality: Quality
+    reused: int  # recordings whose result was already there
+
+    @property
+    def failures(self) -> list[Row]:
+        """The file, kind and reason of each recording that could not be used."""
+        recordings = self.quality.recordings
+        return as_rows(recordings.loc[recordings.outcome == FAILED, ["file", "kind", "reason"]])
+
+    def __str__(self) -> str:
+        recordings, records, failures = self.quality.recordings, self.quality.records, self.failures
+        lines = [f"{failure['file']}: {failure['reason']}" for failure in failures[:_MOST_LISTED]]
+        if len(failures) > _MOST_LISTED:
+            lines.append(f"{len(failures) - _MOST_LISTED} more failed.")
+        lines.append(f"People found: {recordings.person.nunique()}.")
+        for kind, count in recordings[recordings.outcome == NO_LABEL].groupby("kind").person.nunique().items():
+            lines.append(f"People not processed, {kind}: {count}.")
+        for modality, own in recordings.groupby("modality"):
+            outcomes = ", ".join(f"{outcome} {count}" for outcome, count in own.outcome.value_counts().items())
+            lines.append(f"{MODALITIES[modality]} recordings: found {len(own)}, {outcomes}.")
+        for covariate in filter(recordings.__contains__, ("head_model", "parcellation")):
+            counts = recordings[covariate].value_counts().items()
+            lines.append(f"{covariate}: {', '.join(f'{value} {count}' for value, count in counts)}.")
+        if recordings.modality.nunique() > 1:
+            lines += [f"Records, {rule}: {count}." for rule, count in records.rule.value_counts().items()]
+        outliers = ((recordings.outlier_in != "") & (recordings.outcome == KEPT)).sum()
+        return "\n".join(
+            [
+                *lines,
+                f"Results reused: {self.reused}. Outliers, which are kept: {outliers}. "
+                f"{self.output / RECORDINGS_TABLE} lists every recording.",
+                f"Wrote {len(records)} {'simulated ' * self.quality.simulated}records of "
+                f"{records.person.nunique()} participants to {self.output}.",
+            ]
+        )
+
+
+def preprocess(
+    *,
+    settings: str | Path | None = None,
+    eeg: str | Path | None = None,
+    fmri: str | Path | None = None,
+    labels: str | Path | None = None,
+    output: str | Path | None = None,
+    freesurfer: str | Path | None = None,
+    workers: int | None = None,
+) -> Preprocessed:
+    """Do whatever is missing, and write the records. The other arguments override the `settings` file."""
+    chosen = Preprocessing.assemble(
+        settings, eeg=eeg, fmri=fmri, labels=labels, output=output, freesurfer=freesurfer, workers=workers
+    )
+    survey = Survey(chosen)
+    with _claimed(chosen.output) as work, rewriting(chosen.output) as folder:
+        results, reused = _extract(survey, work)
+        matches, kept = _match(survey, results)
+        extractions = {recording: made for recording, made in results.items() if isinstance(made, Extraction)}
+        write_records(folder, kept, extractions, survey.labels, survey.simulated)
+        quality = account(survey, results, matches, kept)
+        write_tables(folder, quality)
+        quality.save(folder)
+    done = Preprocessed(chosen.output, quality, reused)
+    if not kept:
+        raise BrainMoEError(f"{done}\nNo record could be made.")
+    return done
+
+
+def preprocess_modality(settings: Path, modality: str) -> Quality:
+    """One modality's missing work, for its notebook. The records stay as they are."""
+    survey = Survey(Preprocessing.assemble(settings), [modality])
+    with _claimed(survey.settings.output) as work:
+        results, _ = _extract(survey, work)
+    matches, kept = _match(survey, results)
+    return account(survey, results, matches, kept)
+
+
+@contextmanager
+def _claimed(output: Path) -> Iterator[Path]:
+    """The hidden folder of results, locked. The system frees the lock if its holder dies."""
+    work = output / WORK
+    foreign = sorted(path.name for path in output.glob("[!.]*") if path.suffix.lower() in (*SUFFIXES, ".tsv"))
+    if foreign and not work.exists() and not is_preprocessed(output):
+        raise BrainMoEError(
+            f"{output} holds {list_some(foreign)}, which preprocessing did not write. Choose a new folder."
+        )
+    work.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(work / "lock").acquire(blocking=False)
+    except Timeout:
+        raise BrainMoEError(f"Another command is writing {output}. Wait for it, or choose another output.") from None
+    with lock:
+        yield work
+
+
+def _extract(survey: Survey, work: Path) -> tuple[Results, int]:
+    jobs = {modality: survey.jobs(modality, work) for modality in survey.roots}
+    computed = sum(finish(MODALITIES[modality], own, survey.settings) for modality, own in jobs.items())
+    results = {job.recording: job.result() for own in jobs.values() for job in own}
+    return results, len(results) - computed
+
+
+def _match(survey: Survey, results: Results) -> tuple[dict[str, Match], dict[str, Match]]:
+    """Every possible record by file name, and those of them that the settings keep."""
+    failed = {recording for recording, made in results.items() if not isinstance(made, Extraction)}
+    matches = name_records(without(failed, pair(survey.labelled, survey.settings.pair_by == "session")))
+    fewest = 1 if survey.settings.keep_unpaired else len(survey.roots)
+    return matches, {name: match for name, match in matches.items() if len(match.recordings) >= fewest}

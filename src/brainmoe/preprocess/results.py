@@ -1,0 +1,117 @@
+"""One recording's result: made by a worker, and kept so that nothing is computed twice."""
+
+import json
+import pkgutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from brainmoe.data.atlas import DESIKAN_KILLIANY
+from brainmoe.errors import RecordError, list_some
+from brainmoe.files import file_digest, fingerprint, replacing
+from brainmoe.preprocess.extraction import Extraction, Recording
+from brainmoe.study import Settings
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Job:
+    recording: Recording
+    settings: Settings
+    extract: str  # module:function, so that only workers import it
+    result_file: Path  # named after the recording, the settings and the code
+    cache: Path
+
+    @property
+    def marker(self) -> Path:
+        """Exists while a worker is on this job, and so shows where one died."""
+        return self.result_file.with_suffix(".started")
+
+    @cached_property
+    def stamp(self) -> str:
+        """Changes whenever a source might have. Only then are the contents compared."""
+        statuses = [(path, path.stat()) for path in self._files()]
+        return fingerprint([(path, at.st_size, at.st_mtime_ns, at.st_ctime_ns) for path, at in statuses])
+
+    def digest(self) -> str:
+        return fingerprint([(path.name, file_digest(path)) for path in self._files()])
+
+    def _files(self) -> Iterator[Path]:
+        for source in self.recording.sources:  # an EGI recording is a folder
+            yield from filter(Path.is_file, sorted(source.rglob("*")) if source.is_dir() else [source])
+
+    def is_done(self) -> bool:
+        notes = read_arrays(self.result_file)[0]
+        return bool(notes.get("digest")) and notes["stamp"] == self.stamp
+
+    def result(self) -> Extraction | Failure:
+        notes, arrays = read_arrays(self.result_file)
+        if "failure" in notes:
+            return Failure(*notes["failure"])
+        return Extraction(arrays.pop("series"), notes["covariates"], notes["measures"], arrays)
+
+    def give_up(self, failure: Failure) -> None:
+        """For a cause that may pass, such as a full memory. With no digest, the next command tries again."""
+        write_arrays(self.result_file, {"failure": [failure.kind, failure.reason]}, {})
+
+
+def work_on(job: Job) -> None:
+    extract, stamp = pkgutil.resolve_name(job.extract), job.stamp
+    job.marker.parent.mkdir(parents=True, exist_ok=True)
+    job.marker.touch()
+    try:
+        notes, arrays = read_arrays(job.result_file)
+        if notes.get("digest") != (digest := job.digest()):
+            notes, arrays = _attempt(extract, job)
+    except Exception as error:  # whatever a library makes of one odd file, the rest go on
+        job.give_up(Failure(f"unexpected {type(error).__name__}", f"{type(error).__name__}: {error}"))
+    else:
+        write_arrays(job.result_file, notes | {"stamp": stamp, "digest": digest}, arrays)
+    finally:
+        job.marker.unlink(missing_ok=True)
+
+
+def _attempt(extract: Any, job: Job) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    try:
+        with threadpool_limits(1):  # also with no worker process, so that their number cannot change a result
+            extraction = extract(job.recording, job.settings, job.cache)
+        _require_signal(extraction.series)
+    except RecordError as error:
+        return {"failure": [error.kind, error.reason]}, {}
+    measures = {name: float(value) for name, value in extraction.measures.items()}
+    return {"covariates": extraction.covariates, "measures": measures}, extraction.curves | {
+        "series": extraction.series
+    }
+
+
+def _require_signal(series: np.ndarray) -> None:
+    usable = np.isfinite(series).all(axis=1) & (series != series[:, :1]).any(axis=1)
+    if dead := [name for name, alive in zip(DESIKAN_KILLIANY, usable, strict=True) if not alive]:
+        raise RecordError("flat region", f"the signal is flat or not finite in {list_some(dead)}. Inspect the file.")
+
+
+def write_arrays(path: Path, notes: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """Plain data and arrays in one file, so that neither can outlive the other. Nothing is pickled."""
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, notes=np.frombuffer(json.dumps(notes).encode(), np.uint8), **arrays)
+
+
+def read_arrays(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Both are empty if the file is missing or damaged."""
+    try:
+        with path.open("rb") as file, np.load(file) as saved:
+            arrays = dict(saved)
+        return json.loads(arrays.pop("notes").tobytes()), arrays
+    except (FileNotFoundError, BadZipFile, EOFError, KeyError, ValueError):
+        return {}, {}

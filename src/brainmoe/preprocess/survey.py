@@ -1,0 +1,60 @@
+"""All that is known before any signal is read: the recordings, their labels, and the jobs that they make."""
+
+import pkgutil
+from collections.abc import Collection
+from pathlib import Path
+
+from brainmoe.data.record import MODALITIES
+from brainmoe.errors import BrainMoEError
+from brainmoe.files import code_fingerprint, file_digest, fingerprint, read_saved_json
+from brainmoe.preprocess.extraction import Recording
+from brainmoe.preprocess.labels import read_labels
+from brainmoe.preprocess.results import Job
+from brainmoe.preprocess.settings import Preprocessing
+
+SIMULATOR = {"Name": "brainmoe simulation"}
+FINDERS = {modality: f"brainmoe.preprocess.{modality}.finding:find_recordings" for modality in MODALITIES}
+CHAINS = {modality: f"brainmoe.preprocess.{modality}.chain:extract" for modality in MODALITIES}
+_SHARED_CODE = ("preprocess/anatomy.py", "data/atlas.py")
+
+
+class Survey:
+    def __init__(self, settings: Preprocessing, modalities: Collection[str] = MODALITIES) -> None:
+        self.settings = settings
+        self.roots = {modality: root for modality, root in settings.roots.items() if modality in modalities}
+        self.labels = read_labels(settings.labels, settings.hbn_depression == "any")
+        self.labels.add_demographics(settings.roots.values())
+        self.recordings = [recording for modality in self.roots for recording in self._find(modality)]
+        if self.recordings:
+            self.labels.require_a_match([recording.participant_id for recording in self.recordings])
+        self.labelled = [one for one in self.recordings if not isinstance(self.labels.of(one.participant_id), str)]
+        self.simulated = any(map(_is_simulated, settings.roots.values()))
+
+    def _find(self, modality: str) -> list[Recording]:
+        root, settings = self.roots[modality], self.settings
+        found = pkgutil.resolve_name(FINDERS[modality])(root, settings.of(modality), settings.freesurfer)
+        if not found:
+            raise BrainMoEError(f"{root} holds no resting {MODALITIES[modality]}. Check the folder and the `task`.")
+        return found
+
+    def file_of(self, recording: Recording) -> str:
+        return recording.path.relative_to(self.roots[recording.modality]).as_posix()
+
+    def jobs(self, modality: str, work: Path) -> list[Job]:
+        chain = self.settings.of(modality)
+        shared = [file_digest(Path(__file__).parents[1] / name) for name in _SHARED_CODE]
+        key = fingerprint(chain.model_dump(mode="json"), code_fingerprint(f"preprocess/{modality}"), shared)
+
+        def job(recording: Recording) -> Job:
+            name = fingerprint(key, self.file_of(recording), recording.anatomy is None)
+            return Job(recording, chain, CHAINS[modality], work / modality / f"{name}.npz", work / "cache")
+
+        return [job(recording) for recording in self.labelled if recording.modality == modality]
+
+
+def _is_simulated(root: Path) -> bool:
+    description = read_saved_json(root / "dataset_description.json")
+    makers = description.get("GeneratedBy") if isinstance(description, dict) else None
+    return isinstance(makers, list) and any(
+        isinstance(maker, dict) and SIMULATOR.items() <= maker.items() for maker in makers
+    )
