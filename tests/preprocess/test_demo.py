@@ -27,7 +27,7 @@ for notebook in sys.argv[2:]:
         if cell.cell_type == "code" and "parameters" not in cell.metadata.get("tags", ()):
             shown = shell.run_cell(cell.source)
             shown.raise_error()
-            print(getattr(shown.result, "markup", ""))
+            print(getattr(shown.result, "markup", "").partition("base64")[0])
 assert not {"mne", "torch"} & set(sys.modules)
 """
 

@@ -3,10 +3,8 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self
 
-import matplotlib.style
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -15,9 +13,8 @@ from brainmoe.files import read_text
 from brainmoe.preprocess.demo import default_recordings_folder, prepare_recordings_demo
 from brainmoe.preprocess.pipeline import preprocess, preprocess_modality
 from brainmoe.preprocess.quality import Quality
-from brainmoe.report.display import SIMULATED, Picture
-from brainmoe.report.figures.saving import publish
-from brainmoe.report.figures.style import STYLE
+from brainmoe.report.display import Html, Picture
+from brainmoe.report.figures.saving import embedded, publish
 from brainmoe.run import Run
 from brainmoe.study import CONTROL, Study
 
@@ -25,7 +22,6 @@ from brainmoe.study import CONTROL, Study
 class Review:
     def __init__(self, quality: Quality, run: Run | None = None) -> None:
         self.quality, self.run = quality, run
-        self._scratch = TemporaryDirectory()
 
     @classmethod
     def open(cls, source: str | Path, modality: str | None = None) -> Self:
@@ -50,14 +46,8 @@ class Review:
         present = {label: names.get(label, f"label {label:.0f}") for label in sorted(labels.unique())}
         return labels.map(present).astype(pd.CategoricalDtype(list(present.values())))
 
-    def publish(self, name: str, description: str, draw: Callable[[], Figure]) -> Picture:
+    def publish(self, name: str, description: str, draw: Callable[[], Figure]) -> Picture | Html:
         """Without a run, the figure is only shown."""
         if self.run:
             return publish(self.run, name, description, draw)
-        png = Path(self._scratch.name, f"{name}.png")
-        with matplotlib.style.context(["default", STYLE]):
-            figure = draw()
-            if self.quality.simulated:
-                figure.supxlabel(SIMULATED, fontsize=8, fontweight="bold")
-            figure.savefig(png)
-        return Picture(png, description)
+        return embedded(description, draw, self.quality.simulated)

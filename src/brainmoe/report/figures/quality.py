@@ -58,7 +58,7 @@ def outliers(review: Review, modality: str) -> Picture | Html:
     return review.publish(f"quality_{modality}_outliers", "Each screened measure by class, with outliers marked", draw)
 
 
-def flow_chart(review: Review) -> Picture:
+def flow_chart(review: Review) -> Picture | Html:
     steps = flow(review.quality).set_index("Step")
     colours = {"People": GREY} | {f"{name} recordings": COLOURS[modality] for modality, name in MODALITIES.items()}
 
