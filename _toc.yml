@@ -11,9 +11,11 @@ parts:
       - file: notebooks/06_subgroups
       - file: notebooks/07_occlude
       - file: notebooks/08_figures
+      - file: notebooks/09_trust
   - caption: Method
     chapters:
       - file: book/method
+      - file: book/plus
       - file: book/models
       - file: book/statistics
       - file: book/simulation
@@ -26,6 +28,7 @@ parts:
       - file: book/data
       - file: book/settings
       - file: book/runs
+      - file: book/prediction
       - file: book/own_model
   - caption: Provenance
     chapters:

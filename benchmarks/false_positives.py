@@ -43,7 +43,7 @@ def rates(people, effect, separate, cohorts):
                 auc = score(labels[tested], expit(features[tested] @ weights), np.ones((len(tested), 1)))[0, 0]
                 rows.append(("task", model, repeat, fold, auc))
         table = pd.DataFrame(rows, columns=["task", "model", "repeat", "fold", "auc"])
-        results.append(compare(table, "one", ["other"], ["auc"], 5))
+        results.append(compare(table, "one", ["other"], ["auc"]))
     results = pd.concat(results)
     found = (results.verdict != UNDECIDED, results.p < 0.05, results.paired_t_p < 0.05)
     return results.score.mean(), *(int(column.sum()) for column in found)

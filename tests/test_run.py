@@ -5,15 +5,12 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from cohorts import make_cohort, make_record, quick_run
 from filelock import FileLock
 
 from brainmoe import BrainMoEError, read_record, simulate, write_record
 from brainmoe.data.simulate import planted_regions
-from brainmoe.training.batches import Examples
-from brainmoe.training.loop import case_probability, predict
-from brainmoe.training.networks import load_network
+from brainmoe.training.fitting import restored
 
 
 @pytest.fixture
@@ -71,9 +68,9 @@ def test_a_fold_saves_what_is_needed_to_repeat_its_predictions(folder):
     saved = json.loads(fit.summary_file.read_text())
     assert saved["regions"] == list("abcdef") and len(saved["train"]["file"] + saved["test"]["file"]) == 12
     assert not set(saved["train"]["participant_id"]) & set(saved["test"]["participant_id"])
-    examples = Examples(fit, torch.device("cpu"))
-    logits = predict(load_network(fit), examples, np.array(saved["test"]["index"])).logits
-    np.testing.assert_allclose(case_probability(logits).flatten(), saved["predictions"]["probability"], atol=1e-6)
+    learner = restored(fit)
+    scores = learner.predict(learner.inputs, np.array(saved["test"]["index"]))
+    np.testing.assert_allclose(scores.probabilities.flatten(), saved["predictions"]["probability"], atol=1e-6)
 
 
 def test_a_test_record_cannot_change_its_folds_weights(folder):

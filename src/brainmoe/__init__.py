@@ -11,6 +11,7 @@ _PUBLIC = {
     "Run": "run",
     "Study": "study",
     "import_records": "data.importing",
+    "predict": "predicting",
     "read_record": "data.record",
     "run_study": "book.pipeline",
     "simulate": "data.simulate",

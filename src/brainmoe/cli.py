@@ -56,12 +56,21 @@ def _parser() -> argparse.ArgumentParser:
     argument("study", type=Path, help="a study file")
     argument("--until", default="book", metavar="STEP", help="check, train, evaluate, occlude, figures or book")
 
+    argument = add("predict", _predict)
+    argument("run", type=Path, help="a run folder, or its study file")
+    argument("data", type=Path, help="a folder of H5 records, with or without labels")
+    argument("--output", type=Path, default=Path("predictions.csv"), metavar="FILE.csv", help="default: %(default)s")
+    argument("--contributions", action="store_true", help="also save each record's regional contributions")
+    argument("--models", nargs="+", default=(), metavar="NAME", help="default: every trained model")
+    argument("--participants", type=Path, metavar="TABLE", help="default: the participants table in DATA")
+
     argument = add("simulate", _simulate)
     argument("output", type=Path, help="the folder for the records")
     argument("--kind", choices=("planted", "null", "confound"), default="planted")
     argument("--scale", type=float, default=1.0, help="1 gives the paper's 1,101 records")
     argument("--strength", type=float, default=1.0, help="multiplies the planted effects")
     argument("--seed", type=int, default=1)
+    argument("--first-person", type=int, default=1, metavar="N", help="1001 gives new people with the same effects")
 
     argument = add("fetch", _fetch)
     argument("cohort", choices=("abide",))
@@ -98,6 +107,8 @@ def _report_import(imported: "Imported", output: Path) -> int:
     regions = list_some(sorted(set(imported.region_counts)))
     written, left_out = len(imported.region_counts), len(imported.problems)
     print(f"Wrote {written} records of {regions} regions to {output}. Rows left out: {left_out}.")
+    if imported.unlabelled:
+        print(f"Rows with no label, which can be predicted but not trained on: {imported.unlabelled}.")
     return int(bool(imported.problems))
 
 
@@ -142,6 +153,18 @@ def _run(study: Path, until: str) -> None:
 
     result = run_study(study, until)
     print(f"The book is at {result}" if until == "book" else f"Done up to {until}. The results are in {result}")
+
+
+def _predict(output: Path, **options: Any) -> int:
+    """Score new records with a finished run. Exits 1 if any record is left out."""
+    from brainmoe.predicting import output_files, predict
+    from brainmoe.report.validation import prediction_notes
+
+    prediction = predict(output=output, **options)
+    for exclusion in prediction.exclusions.itertuples():
+        print(f"{exclusion.file}: {exclusion.reason}")
+    print(*prediction_notes(prediction), *(f"Wrote {path}" for path in output_files(output) if path.exists()), sep="\n")
+    return int(not prediction.exclusions.empty)
 
 
 def _simulate(output: Path, **options: Any) -> None:

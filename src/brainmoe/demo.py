@@ -14,9 +14,11 @@ output: .
 repeats: 2
 epochs: 10
 # `baselines` would add all fifteen. These are the quicker ones, and they get one task and one repetition.
-models: [brainmoe, tangent, confounds, svm, mlp, braingnn, evomoe, neuromoe, ablations]
+models: [brainmoe, brainmoe_plus, tangent, confounds, svm, mlp, braingnn, evomoe, neuromoe, ablations]
 comparison_tasks: [depression]
 comparison_repeats: 1
+permutations: 39
+permutation_models: [brainmoe_plus]
 """
 
 
@@ -25,6 +27,11 @@ def default_demo_folder() -> Path:
     here = Path.cwd()
     in_notebooks = here.name == "notebooks" and (here.parent / "_toc.yml").exists()
     return (here.parent if in_notebooks else here) / "runs/demo"
+
+
+def find_study(name: str | Path) -> Path:
+    """A study file. `"demo"` is the demo's, which is written first if need be."""
+    return prepare_demo(default_demo_folder()) if name == "demo" else Path(name)
 
 
 def prepare_demo(folder: Path) -> Path:
@@ -43,3 +50,10 @@ def prepare_demo(folder: Path) -> Path:
         with replacing(study_file) as scratch:
             scratch.write_bytes(STUDY.encode())
     return study_file
+
+
+def prepare_newcomers(folder: Path) -> Path:
+    """Other simulated people with the demo's disorders, to predict."""
+    from brainmoe.data.simulate import simulate
+
+    return simulate(folder / "newcomers", people=(12, 12), first_person=1001)

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from brainmoe.data.tables import as_text_cell
+from brainmoe.data.tables import spreadsheet_safe
 from brainmoe.errors import BrainMoEError, list_some
 from brainmoe.files import read_saved_json, replacing, write_json
 from brainmoe.study import Study
@@ -40,8 +40,7 @@ class RunFolder:
                 f"{self.path} is not a brainmoe run, and a run would replace its {list_some(foreign)}. "
                 "Choose another output."
             )
-        if self._saved().get(_FORMAT, 0) > FORMAT_VERSION:
-            raise BrainMoEError(f"{self.path}: a newer brainmoe wrote this run. Upgrade brainmoe.")
+        _require_known_format(self.path, self._saved())
 
     def _saved(self) -> dict[str, Any]:
         saved = read_saved_json(self._marker)
@@ -78,6 +77,11 @@ class RunFolder:
             remove(self.path / "site")
             write_json(self._marker, saved | keys | {"written": []})
 
+    def remember(self, study: Study, cohort_cache: Path) -> None:
+        """Note what `predict` needs to use this folder without the study file."""
+        located = study.model_copy(update={name: value.resolve() for name, value in study if isinstance(value, Path)})
+        write_json(self._marker, self._saved() | {"study": located.model_dump(mode="json"), "cache": cohort_cache.name})
+
     def writing(self, name: str) -> AbstractContextManager[Path]:
         """A scratch file that becomes the table or figure `name`, noted as ours to remove."""
         saved = self._saved()
@@ -86,11 +90,7 @@ class RunFolder:
         return replacing(self.path / name)
 
     def write_table(self, name: str, table: pd.DataFrame, simulated: bool) -> None:
-        table = table.rename(columns=as_text_cell)
-        for column in table.select_dtypes(exclude="number"):
-            texts = [value for value in table[column].unique() if isinstance(value, str)]
-            if risky := {text: as_text_cell(text) for text in texts if as_text_cell(text) != text}:
-                table[column] = table[column].replace(risky)
+        table = spreadsheet_safe(table)
         if simulated and name not in _TABLES_WITH_FIXED_COLUMNS:
             table["data"] = "simulated"
         with self.writing(f"tables/{name}.csv") as scratch:
@@ -98,6 +98,22 @@ class RunFolder:
         if simulated:
             with self.writing("tables/SIMULATED.txt") as scratch:
                 scratch.write_text("Every table here comes from simulated data.\n")
+
+
+def remembered(folder: Path) -> tuple[Study, Path]:
+    """The study that last used a run folder, wherever that is now, and the cache of its cohort."""
+    saved = read_saved_json(folder / "run.json")
+    if not isinstance(saved, dict) or "study" not in saved:
+        raise BrainMoEError(f"{folder} does not say which study it holds. Give a run folder, or its study file.")
+    _require_known_format(folder, saved)
+    return Study.model_validate(saved["study"] | {"output": folder.resolve()}), folder.resolve() / "cache" / saved[
+        "cache"
+    ]
+
+
+def _require_known_format(folder: Path, saved: dict[str, Any]) -> None:
+    if saved.get(_FORMAT, 0) > FORMAT_VERSION:
+        raise BrainMoEError(f"{folder}: a newer brainmoe wrote this run. Upgrade brainmoe.")
 
 
 def remove(folder: Path) -> None:

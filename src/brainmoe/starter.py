@@ -20,7 +20,7 @@ def write_starter(data: Path, target: Path) -> None:
     headers = list(read_headers(find_records(data), []).values())
     layout = Layout.agree(headers, CohortSettings(data=data))
     names = {label: name for name, label in PAPER_TASKS.items()}
-    labels = sorted({header.identity.label for header in headers} - {CONTROL})
+    labels = sorted({header.identity.label or CONTROL for header in headers} - {CONTROL})
     tasks = ", ".join(f"{names.get(label, f'label_{label}')}: {label}" for label in labels)
     points = ", ".join(f"{modality}: {points}" for modality, points in layout.points.items() if points)
     defaults = {name: field.default for name, field in Study.model_fields.items()}

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from brainmoe.data.tables import column_name
 from brainmoe.errors import BrainMoEError, suggest
 from brainmoe.files import read_text
 
@@ -125,15 +126,23 @@ class ModelSettings(Settings):
 class Design(Settings):
     """What is fitted and how it is scored."""
 
-    models: list[str] = Field(default=["brainmoe", "tangent", "confounds"], min_length=1)
+    models: list[str] = Field(default=["brainmoe", "brainmoe_plus", "tangent", "confounds"], min_length=1)
     """Exactly the models to cross-validate. `baselines` and `ablations` stand for all
     of each, and `file.py:Name` for one of your own."""
     repeats: int = Field(default=10, ge=1, le=1000)
     """Repetitions of the cross-validation. Raising it trains only the new ones."""
     folds: int = Field(default=5, ge=2)
     """Folds of participants in each repetition."""
+    split: Literal["participants", "site"] = "participants"
+    """`site` leaves out one site at a time, in one repetition, whatever `repeats` and `folds` say."""
+    remove_covariates: list[Name] = Field(default=[])
+    """Covariates to regress out of every model's inputs, such as `[age, site]`. Each training fold has its own fit."""
+    permutations: int | None = Field(default=None, ge=0, le=9999)
+    """Label shuffles in the permutation test: 0, or at least 19. Each costs one repetition. Left out, 99."""
+    permutation_models: list[str] | None = None
+    """The models that get that test. Left out, `brainmoe_plus`, and also the main model if `permutations` is set."""
     comparison_repeats: int | None = Field(default=None, ge=1)
-    """Fewer repetitions for the costly models: all but the main one, `tangent`, `confounds` and `svm`.
+    """Fewer repetitions for the costly models: all but the main one, `brainmoe_plus`, `tangent`, `confounds` and `svm`.
     Left out, they get every repetition."""
     comparison_tasks: list[Name] | None = Field(default=None, min_length=1)
     """The tasks that the costly models are fitted on. Left out, all of them."""
@@ -142,10 +151,24 @@ class Design(Settings):
     resamples: int = Field(default=2000, ge=100, le=20_000)
     """Resamples of participants behind each 95% interval."""
 
-    @field_validator("models", "comparison_tasks", "subgroups", mode="before")
+    @field_validator(
+        "models", "comparison_tasks", "subgroups", "remove_covariates", "permutation_models", mode="before"
+    )
     @classmethod
     def accept_a_single_name(cls, given: Any) -> Any:
         return [given] if isinstance(given, str) else given
+
+    @field_validator("remove_covariates")
+    @classmethod
+    def spell_as_columns(cls, names: list[str]) -> list[str]:
+        return sorted(set(map(column_name, names)))
+
+    @field_validator("permutations")
+    @classmethod
+    def require_enough_shuffles(cls, count: int | None) -> int | None:
+        if count and count < 19:
+            raise ValueError(f"{count} shuffles can never give a p of 0.05. Use at least 19, or 0 for no test.")
+        return count
 
 
 class Workers(Settings):

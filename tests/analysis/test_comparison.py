@@ -25,7 +25,7 @@ def test_the_table_agrees_with_scipy_and_statsmodels():
     rng = np.random.default_rng(0)
     means = {"main": 0.8, "worse": 0.6, "same": 0.8, "better": 0.95}
     scores = {name: rng.normal(mean, 0.05, (4, 5)) for name, mean in means.items()}
-    table = compare(fold_table(scores).sample(frac=1, random_state=0), "main", list(means)[1:], ["auc"], 5)
+    table = compare(fold_table(scores).sample(frac=1, random_state=0), "main", list(means)[1:], ["auc"])
     for row in table.itertuples():
         main, other = scores["main"], scores[row.model]
         # The corrected statistic is the plain one, shrunk by a factor that depends only on the design.
@@ -47,7 +47,7 @@ def test_only_shared_folds_are_compared_and_an_undefined_one_is_not_skipped():
         "once": np.array([[0.6, 0.6]]),
         "gap": np.array([[0.6, np.nan]]),
     }
-    table = compare(fold_table(scores), "main", ["once", "gap"], ["auc"], 2).set_index("model")
+    table = compare(fold_table(scores), "main", ["once", "gap"], ["auc"]).set_index("model")
     assert (table.folds["once"], table.difference["once"]) == pytest.approx((2, 0.2))
     assert np.isnan(table.paired_t_p["once"]) and table.verdict["gap"] == "undefined"
 

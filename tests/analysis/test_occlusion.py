@@ -4,8 +4,8 @@ import torch
 from models.test_brainmoe import build, literal_forward
 
 from brainmoe.analysis.attribution import Drops, chance_of_the_commonest, rank_regions, top_region_stability
-from brainmoe.analysis.occlusion import occlude
 from brainmoe.models.interface import Batch
+from brainmoe.training.silencing import occlude
 
 
 @pytest.mark.parametrize("modality", ["eeg", "fmri"])

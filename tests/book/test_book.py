@@ -30,7 +30,10 @@ def run_folder(tmp_path_factory):
     table = folder / "data/participants.tsv"
     table.write_text(table.read_text().replace("RUBIC", HOSTILE), encoding="utf-8")
     study = f"{QUICK}title: '{HOSTILE}'\ntasks: {{'{HOSTILE}': 4, '001': 5}}\n"
-    study += "models: [brainmoe, tangent, confounds, mlp, no_experts]\n"
+    study += (
+        "models: [brainmoe, brainmoe_plus, tangent, confounds, mlp, no_experts]\npermutation_models: brainmoe_plus\n"
+    )
+    study += "permutations: 19\n"
     (folder / "study.yml").write_text(study, encoding="utf-8")
     assert main(["run", str(folder / "study.yml")]) == 0
     return folder / "run"

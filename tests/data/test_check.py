@@ -29,7 +29,8 @@ def check(data, **options):
 
 def nodes_of(data, file, **options):
     cohort = check_cohort(Study(data=data, **options), data.parent / "store")
-    return Arrays(data.parent / "store", cohort.layout).nodes("fmri")[cohort.records.set_index("file").row[file]]
+    stored = Arrays(data.parent / "store", cohort.layout).map("fmri", "series")
+    return stored[cohort.records.set_index("file").row[file]]
 
 
 def change(path, key, edit):

@@ -10,9 +10,7 @@ from brainmoe.data.layout import Layout
 from brainmoe.models.catalogue import GROUPS, MODELS
 from brainmoe.models.interface import Batch, OneState
 from brainmoe.study import ModelSettings
-from brainmoe.training.batches import Examples
-from brainmoe.training.loop import case_probability, predict
-from brainmoe.training.networks import load_network
+from brainmoe.training.fitting import restored
 
 NETWORKS = [model for model in GROUPS["baselines"] if not model.table]
 POINTS = {"eeg": 50, "fmri": 50}
@@ -58,12 +56,12 @@ def test_all_models_test_the_same_records_in_the_same_folds(planted):
     assert folds.shape == (96, len(MODELS)) and (folds.nunique(axis=1, dropna=False) == 1).all()
 
 
-@pytest.mark.parametrize("model", NETWORKS, ids=lambda model: model.name)
+@pytest.mark.parametrize("model", MODELS.values(), ids=lambda model: model.name)
 def test_a_checkpoint_repeats_its_predictions_one_record_at_a_time(planted, model):
     fit = next(fit for fit in planted.fits if fit.model is model)
     planted.train()
-    network, examples = load_network(fit), Examples(fit, torch.device("cpu"))
-    alone = [case_probability(predict(network, examples, fit.tested[[n]]).logits).item() for n in range(3)]
+    learner = restored(fit)
+    alone = [learner.predict(learner.inputs, fit.tested[[n]]).probabilities[0, 0] for n in range(3)]
     assert alone == pytest.approx(planted.summary(fit)["predictions"]["probability"][:3], abs=1e-4)
 
 

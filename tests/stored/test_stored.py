@@ -6,12 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 from brainmoe import Run, read_record
-from brainmoe.training.batches import Examples
-from brainmoe.training.loop import case_probability, predict
-from brainmoe.training.networks import load_network
+from brainmoe.training.fitting import restored
 
 
 @pytest.mark.parametrize("version", ["version_1"])
@@ -22,8 +19,7 @@ def test_a_stored_run_opens_whole_and_needs_no_training(tmp_path, version):
     assert len(run.fits) == 4 and all(map(run.summary, run.fits))
     run.evaluate()
     pd.testing.assert_frame_equal(*(pd.read_csv(path / "predictions.csv") for path in (folder, folder / "run/tables")))
-    fit = run.fits[0]
-    logits = predict(load_network(fit), Examples(fit, torch.device("cpu")), fit.tested).logits
-    np.testing.assert_allclose(
-        case_probability(logits).flatten(), run.summary(fit)["predictions"]["probability"], atol=1e-4
-    )
+    for fit in run.fits:
+        learner = restored(fit)
+        found = learner.predict(learner.inputs, fit.tested).probabilities.flatten()
+        np.testing.assert_allclose(found, run.summary(fit)["predictions"]["probability"], atol=1e-4)

@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from brainmoe.analysis.metrics import THRESHOLD
-from brainmoe.data.cohort import STATES
 from brainmoe.files import file_digest, replacing
 from brainmoe.training.fits import Fit
 
 GROUP = ["task", "model", "modality"]
+Group = tuple[str, str, str]
 
 
 class Drops(NamedTuple):
@@ -21,21 +22,33 @@ class Drops(NamedTuple):
     values: np.ndarray  # (case, region)
 
 
-def explained_cases(fit: Fit) -> dict[int, str]:
-    """Position and state of each held-out case that is called correctly in the fullest state it has."""
-    predictions = pd.DataFrame((fit.summary() or {})["predictions"])
-    fullest = predictions.sort_values("state", key=lambda states: states.map(list(STATES).index), kind="stable")
-    fullest = fullest.drop_duplicates("record_id")
-    correct = fullest[(fullest.label == 1) & (fullest.probability >= THRESHOLD)]
-    positions = pd.Index(fit.task.records.record_id).get_indexer(correct.record_id)
-    return dict(zip(positions.tolist(), correct.state, strict=True))
+def explained_cases(fit: Fit, predictions: Mapping[str, Any]) -> pd.DataFrame:
+    """State and probability, by position, of each held-out case that is called correctly in its fullest state."""
+    fullest: dict[str, list[Any]] = {}  # states are listed fullest first
+    for record, *facts in zip(
+        *(predictions[name] for name in ("record_id", "state", "label", "probability")), strict=True
+    ):
+        fullest.setdefault(record, facts)
+    correct = {
+        record: (state, probability)
+        for record, (state, label, probability) in fullest.items()
+        if label == 1 and probability >= THRESHOLD
+    }
+    positions = pd.Index(fit.task.records.record_id).get_indexer(list(correct))
+    return pd.DataFrame(list(correct.values()), positions, ["state", "probability"])
 
 
-def save_drops(fit: Fit, drops: dict[str, dict[int, np.ndarray]]) -> None:
-    arrays = {}
-    for modality, by_position in drops.items():
-        arrays[f"{modality}_positions"] = np.array(list(by_position), dtype=int)
-        arrays[modality] = np.reshape(list(by_position.values()), (-1, len(fit.task.layout.regions)))
+def log_odds_drops(drops: Drops, cases: pd.DataFrame) -> np.ndarray:
+    """The same drops in log odds. Within 1e-12 of certainty, rounding would decide them."""
+    intact = cases.probability.loc[drops.positions].to_numpy(float)[:, None]
+    before, after = (logit(values.clip(1e-12, 1 - 1e-12)) for values in (intact, intact - drops.values))
+    return before - after
+
+
+def save_drops(fit: Fit, drops: Mapping[str, Drops]) -> None:
+    arrays: dict[str, np.ndarray] = {}
+    for modality, own in drops.items():
+        arrays |= {f"{modality}_positions": own.positions, modality: own.values}
     with replacing(_drops_file(fit)) as scratch:
         np.savez(scratch, allow_pickle=False, **arrays)
 
@@ -54,13 +67,12 @@ def _drops_file(fit: Fit) -> Path:
     return fit.file(f".occlusion-{file_digest(fit.weights_file)[:8]}.npz")
 
 
-def region_scores(drops: Mapping[tuple[str, str, str], Sequence[Drops]], regions: Sequence[str]) -> pd.DataFrame:
+def region_scores(drops: Mapping[Group, Sequence[Drops]], regions: Sequence[str]) -> pd.DataFrame:
     rows = [(*key, *row) for key, by_fold in drops.items() for row in rank_regions(by_fold, regions).itertuples(False)]
-    table = pd.DataFrame(rows, columns=[*GROUP, "region", "region_index", "score", "rank"])
-    return table.astype({"score": float, "rank": "Int64"})
+    return pd.DataFrame(rows, columns=[*GROUP, "region", "region_index", "score", "rank"])
 
 
-def stability(drops: Mapping[tuple[str, str, str], Sequence[Drops]], regions: Sequence[str]) -> pd.DataFrame:
+def stability(drops: Mapping[Group, Sequence[Drops]], regions: Sequence[str]) -> pd.DataFrame:
     rows = [
         dict(zip(GROUP, key, strict=True)) | top_region_stability(by_fold, regions) for key, by_fold in drops.items()
     ]
@@ -71,7 +83,7 @@ def rank_regions(by_fold: Sequence[Drops], regions: Sequence[str]) -> pd.DataFra
     """Each region's mean drop over all explained cases of all folds. With no case, it is missing."""
     values = np.concatenate([drops.values for drops in by_fold])
     score = pd.Series(values.mean(axis=0) if len(values) else np.full(len(regions), np.nan))
-    rank = score.rank(ascending=False, method="first").astype("Int64")
+    rank = score.rank(ascending=False, method="first")
     return pd.DataFrame({"region": regions, "region_index": range(len(regions)), "score": score, "rank": rank})
 
 

@@ -25,9 +25,7 @@ def mean_of_states(fold_scores: pd.DataFrame) -> pd.DataFrame:
     return scores.mean().mask(scores.count().lt(scores.size(), axis=0)).reset_index()
 
 
-def compare(
-    scores: pd.DataFrame, main: str, others: Collection[str], metrics: Sequence[str], folds: int
-) -> pd.DataFrame:
+def compare(scores: pd.DataFrame, main: str, others: Collection[str], metrics: Sequence[str]) -> pd.DataFrame:
     """One row per task, model and metric, with differences as main minus other. Holm spans the whole table.
 
     A verdict also needs the interval to exclude zero. `scores` has one row per task, model, repeat and fold.
@@ -36,7 +34,7 @@ def compare(
     paired = scores[scores.model.isin(others)].merge(scores[scores.model == main], on=keys, suffixes=("", "_main"))
     rows = [
         {"task": task, "model": model, "metric": metric}
-        | _paired(own[f"{metric}_main"], own[metric], own.repeat, folds)
+        | _paired(own[f"{metric}_main"], own[metric], own.repeat, own.fold.nunique())
         for (task, model), own in paired.groupby(["task", "model"], sort=False)
         for metric in metrics
     ]

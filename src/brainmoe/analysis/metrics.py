@@ -9,19 +9,30 @@ METRICS = (*PAPER_METRICS, "brier", "case_share")
 CELL = ["task", "model", "state"]
 
 
+def auc(labels: np.ndarray, probabilities: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """(weighting,) chances that a case is ranked above a control, a tie counting half. NaN with one class."""
+    weights = np.ones((len(labels), 1)) if weights is None else weights
+    order = probabilities.argsort(kind="stable")
+    cases, controls = order[labels[order] == 1], order[labels[order] != 1]
+    below = np.zeros((len(controls) + 1, weights.shape[1]))
+    np.cumsum(weights[controls], axis=0, out=below[1:])
+    beaten, reached = (probabilities[controls].searchsorted(probabilities[cases], side) for side in ("left", "right"))
+    own = weights[cases]
+    with np.errstate(invalid="ignore"):
+        return np.einsum("cw,cw->w", own, below[beaten] + below[reached]) / (2 * own.sum(axis=0) * below[-1])
+
+
 def score(labels: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(metric, weighting) scores for (record, weighting) weights. An undefined score is NaN."""
     case, called = labels == 1, probabilities >= THRESHOLD
     outcomes = np.array([case & called, case & ~called, ~case & ~called, ~case & called], dtype=float)
     hits, misses, rejections, false_alarms = outcomes @ weights
     cases, controls = hits + misses, rejections + false_alarms
-    # For each case against each control: 1 if it is ranked higher, a half for a tie.
-    wins = (1 + np.sign(probabilities[case, None] - probabilities[~case])) / 2
     with np.errstate(invalid="ignore", divide="ignore"):
         sensitivity, specificity = hits / cases, rejections / controls
         return np.array(
             [
-                np.einsum("cw,cw->w", weights[case], wins @ weights[~case]) / (cases * controls),
+                auc(labels, probabilities, weights),
                 (hits + rejections) / (cases + controls),
                 (sensitivity + specificity) / 2,
                 np.where(cases > 0, 2 * hits / (2 * hits + misses + false_alarms), np.nan),

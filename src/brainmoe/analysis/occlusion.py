@@ -1,48 +1,33 @@
-"""Node occlusion: how far a case's probability falls when one region is silenced."""
+"""A worker's job: how far each case's probability falls when one region is silenced."""
+
+from collections.abc import Mapping
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-from brainmoe.analysis.attribution import explained_cases, save_drops
+from brainmoe.analysis.attribution import Drops, explained_cases, save_drops
 from brainmoe.data.cohort import STATES
-from brainmoe.models.interface import Batch
-from brainmoe.training.batches import Examples
 from brainmoe.training.fits import Fit
-from brainmoe.training.hardware import choose_device, reproducible
-from brainmoe.training.loop import case_probability
-from brainmoe.training.networks import load_network
-
-_CPU_ROWS, _GPU_ROWS = 1600, 50_000  # regions x variants in one pass; a CPU's should fit its cache
+from brainmoe.training.fitting import restored, working_on
+from brainmoe.training.inputs import Inputs
+from brainmoe.training.learner import Learner
 
 
 def occlude_fit(fit: Fit) -> None:
     """Explain the held-out cases that one fit got right, and save the drops."""
-    device = choose_device(fit.study.device)
-    network, examples = load_network(fit).to(device), Examples(fit, device)
-    drops: dict[str, dict[int, np.ndarray]] = {modality: {} for modality in fit.task.layout.points}
-    with reproducible(fit.study.seed, device):
-        for position, state in explained_cases(fit).items():
-            record = examples.batch(np.array([position]))
-            for modality in STATES[state]:
-                rows_are_edges = not fit.task.layout.points[modality]
-                drops[modality][position] = occlude(network, record, state, modality, rows_are_edges)
-    save_drops(fit, drops)
+    cases = explained_cases(fit, (fit.summary() or {})["predictions"])
+    with working_on(fit):
+        learner = restored(fit)
+        save_drops(fit, occlude_records(learner, learner.inputs, cases.state.to_dict()))
 
 
-@torch.no_grad()
-def occlude(network: nn.Module, record: Batch, state: str, modality: str, rows_are_edges: bool) -> np.ndarray:
-    """(region,) signed drops in one record's probability. The other modality is encoded once per pass."""
-    nodes, graph = record.nodes[modality], record.graphs[modality]
-    count = nodes.shape[1]
-    # The first variant silences nothing, so the intact record goes through the same arithmetic.
-    kept = 1 - torch.eye(count + 1, device=nodes.device)[:, 1:]
-    probabilities: list[Tensor] = []
-    for keep in kept.split(max(1, (_CPU_ROWS if nodes.is_cpu else _GPU_ROWS) // count)):
-        edges = keep[:, :, None] * keep[:, None, :]
-        # Where features are the graph's rows, the region also appears as a column of every other row.
-        silenced = nodes * (edges if rows_are_edges else keep[:, :, None])
-        batch = Batch(record.nodes | {modality: silenced}, record.graphs | {modality: graph * edges})
-        probabilities.append(case_probability(network(batch, [state]).logits[0]))
-    intact, *occluded = torch.cat(probabilities).tolist()
-    return intact - np.array(occluded)
+def occlude_records(learner: Learner, inputs: Inputs, states: Mapping[int, str]) -> dict[str, Drops]:
+    """By modality, the drops of the records at these positions, each in its state."""
+    drops = {}
+    for modality in learner.fit.layout.points:
+        positions = np.array([position for position, state in states.items() if modality in STATES[state]], int)
+        values = np.zeros((len(positions), len(learner.fit.layout.regions)))
+        for state in {states[position] for position in positions}:
+            chosen = np.array([states[position] == state for position in positions])
+            values[chosen] = learner.occlude(inputs, positions[chosen], state, modality)
+        drops[modality] = Drops(positions, values)
+    return drops

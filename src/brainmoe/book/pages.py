@@ -11,20 +11,24 @@ from brainmoe.report.figures.performance import auc_intervals
 
 
 def write_findings(stage: Stage) -> None:
-    run, picture = stage.run, auc_intervals(stage.run)
-    shutil.copyfile(picture.png, stage.path / "auc.png")
+    run = stage.run
+    sections: list[str | Html] = []
+    for own in reversed(run.featured):  # BrainMoE+ first
+        picture = auc_intervals(own)
+        shutil.copyfile(picture.png, stage.path / picture.png.name)
+        heading = f"## {as_heading(own.main.title)}"
+        sections += [heading, f"![{picture.description}]({picture.png.name})", findings.headline(own)]
     _write(
         stage.path / "index.md",
         f"# Findings: {as_heading(run.study.title)}",
         data_notice(run) if run.cohort.simulated else "",
-        f"![{picture.description}](auc.png)",
-        findings.headline(run),
-        "Square brackets hold 95% intervals. "
-        "A model beats chance here when both its interval and a corrected test over folds say so. A region is "
-        "named only for a modality that beats chance alone. [Statistics](book/statistics.md) gives the rules, and "
-        "[the evaluation](notebooks/03_evaluate.ipynb) every metric.",
+        *sections,
         "## What this rests on",
         findings.basis(run),
+        "Square brackets hold 95% intervals. "
+        "A model beats chance here when both its interval and a corrected test over folds say so. A region is "
+        "named only where [the checks](notebooks/09_trust.ipynb) allow it. [Statistics](book/statistics.md) gives the "
+        "rules, and [the evaluation](notebooks/03_evaluate.ipynb) every metric.",
         "This is research software, not a diagnostic device.",
     )
 

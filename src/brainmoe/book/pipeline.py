@@ -21,6 +21,7 @@ NOTEBOOKS = {
     "notebooks/06_subgroups": "evaluate",
     "notebooks/07_occlude": "occlude",
     "notebooks/08_figures": "figures",
+    "notebooks/09_trust": "occlude",
 }
 
 
@@ -34,7 +35,8 @@ def run_study(study_file: str | Path, until: str = "book") -> Path:
         run = Run(study)
         # The long work is done here, where the terminal shows its progress and all tasks share the
         # workers. The notebooks make the same calls and find it done.
-        for step, work in (("train", run.train), ("evaluate", run.evaluate), ("occlude", run.occlude)):
+        calls = ("train", run.train), ("evaluate", run.evaluate), ("occlude", run.scrutinise), ("occlude", run.occlude)
+        for step, work in calls:
             if step in steps:
                 work()
         stage = Stage(run, study_file)

@@ -17,6 +17,7 @@ from brainmoe.run_folder import remove
 _PACKAGED = Path(__file__).parent / "sources"
 SOURCES = _PACKAGED if _PACKAGED.exists() else Path(__file__).parents[3]  # a wheel, or a checkout
 TRAINING = "notebooks/02_train"
+BY_MODEL = [f"notebooks/{name}" for name in ("03_evaluate", "04_compare", "06_subgroups", "07_occlude", "08_figures")]
 # The theme writes titles into pages unescaped.
 _LOOKALIKES = str.maketrans('<>&"', "\uff1c\uff1e\uff06\u201d")
 
@@ -31,17 +32,19 @@ class Stage:
 
     def pages_of(self, notebook: str) -> dict[str, dict[str, str]]:
         """The pages that a notebook yields, with the parameters of each."""
-        if notebook != TRAINING:
-            return {notebook: {}}
-        return {f"{notebook}_{slug(task)}": {"task": task} for task in self.run.tasks}
+        if notebook == TRAINING:
+            return {f"{notebook}_{slug(task)}": {"task": task} for task in self.run.tasks}
+        if notebook in BY_MODEL and len(self.run.featured) > 1:
+            return {own.named(notebook): {"model": own.main.name} for own in reversed(self.run.featured)}
+        return {notebook: {}}
 
     def execute(self, notebook: str, page: str, parameters: dict[str, str]) -> None:
         target = self.path / f"{page}.ipynb"
         execute(SOURCES / f"{notebook}.ipynb", target, self.study_file, **parameters)
         executed = nbformat.read(target, as_version=4)
-        if "task" in parameters:
+        if subject := parameters.get("task") or ("model" in parameters and self.run.model(parameters["model"]).title):
             title, newline, rest = executed.cells[0].source.partition("\n")
-            executed.cells[0].source = f"{title}: {as_heading(parameters['task'])}{newline}{rest}"
+            executed.cells[0].source = f"{title}: {as_heading(subject)}{newline}{rest}"
         for cell in executed.cells:
             if {"parameters", "injected-parameters"} & set(cell.metadata.get("tags", ())):
                 cell.metadata.tags.append("remove-cell")

@@ -10,14 +10,19 @@ import numpy as np
 from brainmoe.data.covariance import shrunk_covariance, shrunk_graph
 from brainmoe.data.layout import Layout, z_score
 from brainmoe.data.record import Record
+from brainmoe.data.summaries import PROFILE_SIZE, graph_connectivity, regional_profile, series_connectivity
 
 
-def _shapes(layout: Layout) -> dict[str, tuple[int, int]]:
+def _shapes(layout: Layout) -> dict[str, tuple[int, ...]]:
     regions = len(layout.regions)
-    graphs = {
-        f"{modality}_{kind}": (regions, regions) for modality in layout.points for kind in ("graph", "covariance")
-    }
-    return graphs | {f"{modality}_series": (regions, points) for modality, points in layout.points.items() if points}
+    shapes: dict[str, tuple[int, ...]] = {}
+    for modality, points in layout.points.items():
+        own: dict[str, tuple[int, ...]] = dict.fromkeys(("graph", "covariance"), (regions, regions))
+        own["connectivity"] = (regions * (regions - 1) // 2,)
+        if points:
+            own |= {"series": (regions, points), "profile": (regions * PROFILE_SIZE,)}
+        shapes |= {f"{modality}_{kind}": shape for kind, shape in own.items()}
+    return shapes
 
 
 class ArrayWriter(ExitStack):
@@ -32,14 +37,19 @@ class ArrayWriter(ExitStack):
         }
 
     def append(self, record: Record) -> None:
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for modality, graph in record.graphs.items():
-            arrays[f"{modality}_graph"] = graph
             if points := self._layout.points[modality]:
-                arrays[f"{modality}_series"] = z_score(record.series[modality][:, :points])
-                arrays[f"{modality}_covariance"] = shrunk_covariance(record.series[modality])
+                series = record.series[modality]
+                own = {
+                    "series": z_score(series[:, :points]),
+                    "covariance": shrunk_covariance(series),
+                    "connectivity": series_connectivity(series),
+                    "profile": regional_profile(series),
+                }
             else:
-                arrays[f"{modality}_covariance"] = shrunk_graph(graph)
+                own = {"covariance": shrunk_graph(graph), "connectivity": graph_connectivity(graph)}
+            arrays |= {f"{modality}_{kind}": array for kind, array in (own | {"graph": graph}).items()}
         for name, shape in self._shapes.items():
             array = arrays[name] if name in arrays else np.zeros(shape)
             self._files[name].write(array.astype("<f4").tobytes())
@@ -52,17 +62,11 @@ class Arrays:
     folder: Path
     layout: Layout
 
-    def graphs(self, modality: str) -> np.ndarray:
-        """(row, region, region), as stored but for a diagonal of 1."""
-        return self._map(f"{modality}_graph")
+    def map(self, modality: str, kind: str) -> np.ndarray:
+        """One kind of array, with rows first.
 
-    def nodes(self, modality: str) -> np.ndarray:
-        """(row, region, feature): cropped and z-scored series, or else the graphs' rows."""
-        return self._map(f"{modality}_series") if self.layout.points[modality] else self.graphs(modality)
-
-    def covariances(self, modality: str) -> np.ndarray:
-        """(row, region, region), shrunk, from the whole series or else from the graph."""
-        return self._map(f"{modality}_covariance")
-
-    def _map(self, name: str) -> np.ndarray:
-        return np.memmap(self.folder / name, "<f4", "r").reshape(-1, *_shapes(self.layout)[name])
+        `graph` is as stored but for a diagonal of 1. `series` are cropped and z-scored. `covariance`,
+        `connectivity` and `profile` come from the whole series, and the first two else from the graph.
+        """
+        name = f"{modality}_{kind}"
+        return np.asarray(np.memmap(self.folder / name, "<f4", "r")).reshape(-1, *_shapes(self.layout)[name])

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 from brainmoe.data.arrays import Arrays
 from brainmoe.data.check import NOT_IMPORTED, check_cohort, find_records
@@ -20,12 +21,23 @@ def cohort_folder(study: Study) -> Path:
 
 def checked_cohort(study: Study) -> tuple[Cohort, Arrays]:
     folder = cohort_folder(study)
+    if found := stored_cohort(folder):
+        return found
+    for earlier in folder.parent.glob("cohort-*"):
+        shutil.rmtree(earlier)
+    cohort = check_cohort(study, folder).to_json()
+    write_json(folder / "cohort.json", {"cohort": cohort, "sizes": _sizes(folder), "code": code_fingerprint("data")})
+    return _opened(folder, read_saved_json(folder / "cohort.json"))
+
+
+def stored_cohort(folder: Path) -> tuple[Cohort, Arrays] | None:
+    """None if it is missing, damaged or from another version."""
     saved = read_saved_json(folder / "cohort.json")
-    if not saved or saved["sizes"] != _sizes(folder):
-        for earlier in folder.parent.glob("cohort-*"):
-            shutil.rmtree(earlier)
-        write_json(folder / "cohort.json", {"cohort": check_cohort(study, folder).to_json(), "sizes": _sizes(folder)})
-        saved = read_saved_json(folder / "cohort.json")
+    whole = saved and saved["sizes"] == _sizes(folder) and saved.get("code") == code_fingerprint("data")
+    return _opened(folder, saved) if whole else None
+
+
+def _opened(folder: Path, saved: dict[str, Any]) -> tuple[Cohort, Arrays]:
     cohort = Cohort.from_json(saved["cohort"])
     return cohort, Arrays(folder, cohort.layout)
 

@@ -60,19 +60,23 @@ def read_headers(paths: dict[str, Path], exclusions: list[Exclusion]) -> dict[st
     return headers
 
 
-def check_cohort(settings: CohortSettings, store: Path | None = None) -> Cohort:
-    """Read every record. With `store`, also keep the usable ones there as arrays for training."""
+def check_cohort(settings: CohortSettings, store: Path | None = None, trained_on: Layout | None = None) -> Cohort:
+    """Read every record. With `store`, also keep the usable ones there as arrays for the models.
+
+    Records to predict are brought to the layout that a run was `trained_on`, and need no label.
+    """
     paths = find_records(settings.data)
     exclusions = _left_out_on_import(settings.data)
     participants = Participants(settings)
     headers: dict[str, Header] = {}
     for file, header in read_headers(paths, exclusions).items():
         with _excluding(file, header.identity.label, exclusions):
-            headers[file] = _identify(file, header, participants, settings)
+            header = replace(header, identity=participants.identify(file, header.identity))
+            headers[file] = trained_on.keep_known_modalities(header) if trained_on else _labelled(header, settings)
     participants.require_a_match(paths)
     _require_participants(headers, exclusions)
 
-    layout = Layout.agree(list(headers.values()), settings)
+    layout = trained_on or Layout.agree(list(headers.values()), settings)
     rows: list[dict[str, Any]] = []
     with ArrayWriter(store, layout) if store else nullcontext() as writer:
         for file, header in tracked("Checking", headers.items()):
@@ -118,14 +122,16 @@ def _left_out_on_import(folder: Path) -> list[Exclusion]:
     ]
 
 
-def _identify(file: str, header: Header, participants: Participants, settings: CohortSettings) -> Header:
+def _labelled(header: Header, settings: CohortSettings) -> Header:
     label = header.identity.label
+    if label is None:
+        raise RecordError("missing key", "the dataset 'label' is missing. Add it, or give the participants table one.")
     if label not in {CONTROL, *PAPER_TASKS.values(), *(settings.tasks or {}).values()}:
         raise RecordError(
             "invalid label",
             f"the label is {label}, expected 0 to 5. If it is a diagnosis, name it under `tasks`.",
         )
-    return replace(header, identity=participants.identify(file, header.identity))
+    return header
 
 
 def _require_participants(headers: dict[str, Header], exclusions: list[Exclusion]) -> None:
@@ -140,7 +146,8 @@ def _require_participants(headers: dict[str, Header], exclusions: list[Exclusion
 
 
 def _nothing_usable(exclusions: list[Exclusion]) -> BrainMoEError:
-    return BrainMoEError("\n".join([*(f"{e.file}: {e.reason}" for e in exclusions), "No record is usable."]))
+    lines = [f"{exclusion.file}: {exclusion.reason}" for exclusion in exclusions[:20]]
+    return BrainMoEError("\n".join([*lines, f"No record is usable. Excluded: {len(exclusions):,}."]))
 
 
 def _digest(matrix: np.ndarray) -> str:

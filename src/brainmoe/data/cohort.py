@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from brainmoe.data.layout import Layout
@@ -16,7 +17,7 @@ from brainmoe.study import CONTROL, PAPER_TASKS
 STATES = {"full": ("eeg", "fmri"), "eeg_only": ("eeg",), "fmri_only": ("fmri",)}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
     """Controls against one diagnosis. `records` is the cohort's table with `label` as 0 or 1."""
 
@@ -25,7 +26,16 @@ class Task:
     covariates: pd.DataFrame
     layout: Layout
 
-    @property
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return self.records.label.to_numpy()
+
+    @cached_property
+    def has(self) -> dict[str, np.ndarray]:
+        """Which records have each modality."""
+        return {modality: self.records[f"has_{modality}"].to_numpy() for modality in STATES["full"]}
+
+    @cached_property
     def comparison_state(self) -> str:
         """Where models are compared: the full state if most records allow it, else the one that most do."""
         shares = {state: self.allows(state).mean() for state in self.states}
@@ -34,10 +44,10 @@ class Task:
     @cached_property
     def states(self) -> list[str]:
         """Those that both classes have. In any other, the modality itself would give the class away."""
-        return [state for state in STATES if self.records.label[self.allows(state)].nunique() == 2]
+        return [state for state in STATES if len(set(self.labels[self.allows(state)])) == 2]
 
-    def allows(self, state: str) -> pd.Series:
-        return self.records[[f"has_{modality}" for modality in STATES[state]]].all(axis=1)
+    def allows(self, state: str) -> np.ndarray:
+        return np.all([self.has[modality] for modality in STATES[state]], axis=0)
 
     @cached_property
     def fingerprint(self) -> str:

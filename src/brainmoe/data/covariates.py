@@ -1,5 +1,8 @@
 """Covariates as models and subgroups use them."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 
@@ -10,24 +13,48 @@ from brainmoe.errors import BrainMoEError
 
 CATEGORIES = ("sex", "site")  # even where a lab codes them as numbers
 QUANTITIES = ("age", "motion")
+_PROCESSING = ("head_model", "parcellation")  # from `brainmoe preprocess`
 _MOST_NUMERIC_LEVELS = 6
 
 
+@lru_cache(maxsize=32)
 def confound_table(task: Task) -> pd.DataFrame:
     """All that could tell the classes apart without brain data, as far as it varies in this task."""
-    table = task.covariates.reindex(columns=[*CATEGORIES, *QUANTITIES])
-    for name in QUANTITIES:
+    table = possible_confounds(task)
+    return table.loc[:, table.nunique(dropna=False) > 1]
+
+
+def suspect_table(task: Task, named: Sequence[str]) -> pd.DataFrame:
+    """The confounds, and any further covariates that the study suspects."""
+    confounds = confound_table(task)
+    return confounds.join(typed_covariates(task, [name for name in named if name not in confounds]))
+
+
+def possible_confounds(task: Task) -> pd.DataFrame:
+    table = typed_covariates(task, [*CATEGORIES, *QUANTITIES, *_PROCESSING])
+    for modality, name in MODALITIES.items():
+        table[f"{name} length"] = task.records[f"{modality}_points"].astype(float)
+        table[f"having {name}"] = task.records[f"has_{modality}"].astype(float)
+    return table
+
+
+def typed_covariates(task: Task, names: Sequence[str], like: Task | None = None) -> pd.DataFrame:
+    """Numbers for the quantities and for any other column that holds nothing else, and text for the rest.
+
+    New records' columns take the types that they have in `like`, the training task.
+    """
+    table, model = (own.covariates.reindex(columns=names).astype(object) for own in (task, like or task))
+    for name in names:
         numbers = as_numbers(table[name])
-        if (unread := table[name][numbers.isna()].dropna()).size:
+        unread = table[name][numbers.isna()].dropna()
+        if name in QUANTITIES and unread.size:
             raise BrainMoEError(
                 f"{task.records.file[unread.index[0]]}: its {name} is '{unread.iloc[0]}', which is not a number. "
                 "Correct it in the participants table, or write n/a."
             )
-        table[name] = numbers
-    for modality, name in MODALITIES.items():
-        table[f"{name} length"] = task.records[f"{modality}_points"].astype(float)
-        table[f"having {name}"] = task.records[f"has_{modality}"].astype(float)
-    return table.loc[:, table.nunique(dropna=False) > 1]
+        if name not in (*CATEGORIES, *_PROCESSING) and as_numbers(model[name]).count() == model[name].count():
+            table[name] = numbers
+    return table
 
 
 def as_numbers(values: pd.Series) -> pd.Series:

@@ -30,6 +30,7 @@ _NOT_COVARIATES = (*IDENTITY_COLUMNS, *_MATRIX_COLUMNS)
 @dataclass
 class Imported:
     region_counts: list[int]  # one per record written
+    unlabelled: int  # rows, which can be predicted and not trained on
     problems: list[Row]  # file, reason, kind and label of each row left out
 
 
@@ -38,7 +39,7 @@ def import_records(manifest: str | Path, output: str | Path, regions_in: Regions
     manifest = Path(manifest)
     rows = _read_manifest(manifest)
     people = _participants_table(manifest, rows)
-    imported, names = Imported([], []), _file_names(rows)
+    imported, names = Imported([], sum("label" not in row for row in rows.values()), []), _file_names(rows)
     with rewriting(Path(output)) as folder:
         for line, row in tracked("Importing", rows.items()):
             matrices, file = {}, f"{manifest.name}, line {line}"
@@ -49,7 +50,7 @@ def import_records(manifest: str | Path, output: str | Path, regions_in: Regions
                 file = " and ".join(row[column] for column in _MATRIX_COLUMNS if column in row) or file
                 record = _record(row, matrices, regions_in, file)
             except RecordError as error:
-                problem = {"file": file, "reason": error.reason, "kind": error.kind, "label": row["label"]}
+                problem = {"file": file, "reason": error.reason, "kind": error.kind, "label": row.get("label", "")}
                 imported.problems.append(problem)
                 continue
             write_record(folder / names[line], record)
@@ -68,9 +69,8 @@ def _read_manifest(manifest: Path) -> dict[int, Row]:
     if not any(column in row for row in rows.values() for column in _MATRIX_COLUMNS):
         raise BrainMoEError(f"{manifest}: no row names a file. Add a column: {', '.join(_MATRIX_COLUMNS)}.")
     for line, row in rows.items():
-        for column in ("participant_id", "label"):
-            if column not in row:
-                raise BrainMoEError(f"{manifest}, line {line}: there is no {column}. Fill it in or remove the row.")
+        if "participant_id" not in row:
+            raise BrainMoEError(f"{manifest}, line {line}: there is no participant_id. Fill it in or remove the row.")
         for column, value in row.items():
             if column not in _NOT_COVARIATES and Path(value).suffix.lower() in MATRIX_SUFFIXES:
                 hint = suggest(column, _MATRIX_COLUMNS)
@@ -78,7 +78,7 @@ def _read_manifest(manifest: Path) -> dict[int, Row]:
                     f"{manifest}: the column '{column}' holds matrix files. {hint} Rename or remove it."
                 )
         try:
-            row["label"] = str(parse_label(row["label"]))
+            row |= {"label": str(parse_label(row["label"]))} if "label" in row else {}
         except RecordError as error:
             raise BrainMoEError(f"{manifest}, line {line}: {error}") from None
     return rows
@@ -97,7 +97,7 @@ def _participants_table(manifest: Path, rows: dict[int, Row]) -> list[Row]:
     for own in by_person.values():
         participant, values = own[0]["participant_id"], defaultdict(set)
         for row in own:
-            for name, value in ({"label": row["label"]} | _covariates(row)).items():
+            for name, value in ({name: row[name] for name in {"label"} & row.keys()} | _covariates(row)).items():
                 values[name].add(value)
         for name in ("label", "sex"):
             if len(values.get(name, ())) > 1:
@@ -130,5 +130,6 @@ def _record(row: Row, matrices: dict[str, Matrix], regions_in: RegionsIn | None,
     series = {column: matrix for column, matrix in matrices.items() if column in MODALITIES}
     graphs = {_GRAPH_COLUMNS[column]: matrix for column, matrix in matrices.items() if column in _GRAPH_COLUMNS}
     regions, *aligned = align(series, graphs, regions_in, file)
-    identity = Identity(int(row["label"]), row["participant_id"], row.get("session"), regions, _covariates(row))
+    label = int(row["label"]) if "label" in row else None
+    identity = Identity(label, row["participant_id"], row.get("session"), regions, _covariates(row))
     return Record(identity, *aligned)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -44,6 +44,13 @@ class Layout:
         usual = next(order for order, _ in orders.most_common() if atlas == set(order).difference(dropped))
         regions = canonical_order([name for name in usual if name in atlas])
         return cls(regions, _agree_points(headers, settings), dropped, given)
+
+    def keep_known_modalities(self, header: Header) -> Header:
+        points = {modality: count for modality, count in header.points.items() if modality in self.points}
+        if not points:
+            known = " or ".join(MODALITIES[modality] for modality in self.points)
+            raise RecordError("other modality", f"it has no {known}, which is all that the run was trained on.")
+        return replace(header, points=points)
 
     def conform(self, header: Header, record: Record) -> Record:
         """The record with this layout's regions in order. Series keep their whole length."""

@@ -96,12 +96,13 @@ class Participants:
         facts = {name: tidy_covariate(name, value) for name, value in identity.covariates.items()}
         for key in (("", ""), (session, ""), *(("", name) for name in names)):
             facts |= self._rows.get((person_key(participant), *key), {})
-        if (label := facts.pop("label", str(identity.label))) != str(identity.label):
+        label = int(facts.pop("label")) if "label" in facts else identity.label
+        if identity.label not in (None, label):
             raise RecordError(
                 "conflicting labels",
                 f"its label is {identity.label}, but the participants table says {label}. Correct one of them.",
             )
-        return replace(identity, participant_id=participant, covariates=facts)
+        return replace(identity, label=label, participant_id=participant, covariates=facts)
 
     def _id_in_path(self, path: str) -> str | None:
         pattern = self._settings.participant_pattern

@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from brainmoe.data.atlas import canonical_name
-from brainmoe.errors import RecordError, list_some, suggest
+from brainmoe.errors import RecordError, list_some
 from brainmoe.files import replacing
 from brainmoe.study import CONTROL, PAPER_TASKS
 
@@ -31,7 +31,7 @@ _COVARIATE = "covariate_"  # keeps a user's other columns from overwriting our a
 class Identity:
     """All that a record says besides its matrices."""
 
-    label: int
+    label: int | None  # only records to predict may lack one
     participant_id: str | None = None
     session: str | None = None
     regions: tuple[str, ...] | None = None
@@ -89,7 +89,8 @@ def write_record(path: Path, record: Record) -> None:
     for name, value in identity.covariates.items():
         attributes[name if name in _PLAIN_COVARIATES else _COVARIATE + name] = value
     with replacing(path) as scratch, h5py.File(scratch, "w") as file:
-        file["label"] = identity.label
+        if identity.label is not None:
+            file["label"] = identity.label
         for keys, matrices in ((SERIES_KEYS, record.series), (GRAPH_KEYS, record.graphs)):
             for modality, matrix in matrices.items():
                 file[keys[modality]] = matrix
@@ -202,10 +203,12 @@ def _texts(value: Any) -> list[str]:
     return [(item.decode() if isinstance(item, bytes) else str(item)).strip() for item in items]
 
 
-def _read_label(file: h5py.File) -> int:
+def _read_label(file: h5py.File) -> int | None:
     dataset = local_dataset(file, "label")
     if dataset is None:
-        raise RecordError("missing key", f"the dataset 'label' is missing. {suggest('label', file)}".strip())
+        if misspelt := [key for key in file if key.lower().strip() in ("label", "labels")]:
+            raise RecordError("missing key", f"the dataset 'label' is missing. Did you mean '{misspelt[0]}'?")
+        return None
     if _texts(dataset.attrs.get("MATLAB_class")) == ["char"]:
         return parse_label(dataset[()].astype("<u2").tobytes().decode("utf-16-le"))
     if dataset.size != 1:

@@ -61,19 +61,21 @@ def simulate(
     effects: Mapping[str, Collection[str]] = EFFECTS,
     strength: float = 1.0,
     seed: int = 1,
+    first_person: int = 1,
 ) -> Path:
     """Write a simulated cohort and return its folder.
 
     `planted` gives each disorder `effects` in six regions per modality. `null` has no effect, and repeat
     sessions that are strongly individual. In `confound`, diagnosis goes with site and only site shapes
     the signals. `scale` multiplies Table 4's counts, and `people` bounds each group's size from both sides.
+    With the same seed, a `first_person` beyond an earlier cohort gives other people with the same disorders.
     """
     _check_choices(kind, scale, tasks, effects)
     planted = {task: _planted_regions(seed, PAPER_TASKS[task]) for task in tasks} if kind == "planted" else {}
     everyone = [
         (name, number, person)
         for name in ("control", *tasks)
-        for number, person in enumerate(_draw_group(name, scale, people, kind, seed), 1)
+        for number, person in enumerate(_draw_group(name, scale, people, kind, seed), first_person)
     ]
     table = []
     with rewriting(Path(output)) as folder:

@@ -5,10 +5,14 @@ import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 from zipfile import BadZipFile
 
 from brainmoe.errors import BrainMoEError
 from brainmoe.files import read_text, replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_TABLE_BYTES = 100_000_000
 MISSING = {"", "n/a", "na", "nan", "null", "#n/a", "-", "."}
@@ -38,6 +42,15 @@ def write_table(path: Path, rows: list[Row]) -> None:
 def as_text_cell(value: str) -> str:
     """A leading apostrophe stops a spreadsheet from running the text as a formula."""
     return f"'{value}" if value.startswith(("=", "+", "-", "@")) and as_number(value) is None else value
+
+
+def spreadsheet_safe(table: "pd.DataFrame") -> "pd.DataFrame":
+    table = table.rename(columns=as_text_cell)
+    for column in table.select_dtypes(exclude="number"):
+        texts = [value for value in table[column].unique() if isinstance(value, str)]
+        if risky := {text: as_text_cell(text) for text in texts if as_text_cell(text) != text}:
+            table[column] = table[column].replace(risky)
+    return table
 
 
 def as_number(text: str) -> float | None:

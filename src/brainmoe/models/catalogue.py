@@ -14,7 +14,7 @@ from brainmoe.errors import BrainMoEError, suggest
 from brainmoe.files import file_digest, slug
 
 PROTOCOL, ABLATION, REFERENCE, OWN = "the protocol", "ablation", "reference", "your own"
-GENERIC, REIMPLEMENTED, STAND_IN = "generic", "reimplemented", "stand-in"
+PLUS, GENERIC, REIMPLEMENTED, STAND_IN = "ours", "generic", "reimplemented", "stand-in"
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Model:
     title: str
     kind: str
     source: str  # module:name, or file.py:name for a user's model
-    table: str | None = None  # an estimator's input: edges, covariances or covariates
+    table: str | None = None  # the input of a model that is no network: edges, covariances, covariates or summaries
     options: Mapping[str, str] = field(default_factory=dict)  # for the constructor
     settings: tuple[str, ...] = ()  # the study's settings that the constructor takes
     learning_rate_scale: float = 1
@@ -33,8 +33,8 @@ class Model:
 
     @property
     def is_brainmoe(self) -> bool:
-        """BrainMoE and its ablations serve every state. Any other model is fitted for one."""
-        return self.kind in (PROTOCOL, ABLATION)
+        """BrainMoE, its ablations and BrainMoE+ serve every state. Any other model is fitted for one."""
+        return self.kind in (PROTOCOL, ABLATION, PLUS)
 
     def load(self) -> Any:
         if self.kind != OWN:
@@ -105,18 +105,19 @@ _BASELINES = [
     _network("evomoe", "EvoMoE-style", STAND_IN, "EvoMoE"),
     _network("neuromoe", "NeuroMoE++-style", STAND_IN, "NeuroMoE"),
 ]
-MODELS = {model.name: model for model in [_brainmoe("brainmoe", "BrainMoE"), *_BASELINES, *_ABLATIONS]}
+_PLUS = Model("brainmoe_plus", "BrainMoE+", PLUS, "brainmoe.models.plus.model:BrainMoEPlus", "summaries")
+MODELS = {model.name: model for model in [_brainmoe("brainmoe", "BrainMoE"), _PLUS, *_BASELINES, *_ABLATIONS]}
 GROUPS = {"baselines": _BASELINES, "ablations": _ABLATIONS}
 
 
 def find_models(names: Iterable[str]) -> list[Model]:
-    """Each named model once. The first is the study's main model: `brainmoe`, if it is among them."""
+    """Each named model once. The first is the study's main model: `brainmoe` or else `brainmoe_plus`, if named."""
     found: dict[str, Model] = {}
     for name in names:
         for model in GROUPS.get(name.lower()) or [_find(name)]:
             if found.setdefault(model.name, model) != model or (model.kind == OWN and model.name in MODELS):
                 raise BrainMoEError(f"models: the name '{model.name}' is taken. Rename your class or estimator.")
-    return sorted(found.values(), key=lambda model: model.kind != PROTOCOL)
+    return sorted(found.values(), key=lambda model: (model.kind != PROTOCOL, model.kind != PLUS))
 
 
 def _find(name: str) -> Model:

@@ -14,9 +14,12 @@ from brainmoe.report.comparison import (
 from brainmoe.report.figures.forest import ablation_forest, comparison_forest, subgroup_forest
 from brainmoe.report.figures.performance import confusion_matrices, gate_weights, roc_curves, training_curves
 from brainmoe.report.figures.regions import architecture, surface_maps, top_region_charts
+from brainmoe.report.figures.trust import calibration_plot, permutation_histograms, regions_against_null
 from brainmoe.report.performance import chance_table, fold_table, performance_table, reference_table, training_summary
 from brainmoe.report.regions import recovery_table, stability_table
 from brainmoe.report.subgroups import subgroup_table, subgroup_verdicts
+from brainmoe.report.trust import confound_scores, confound_verdicts, permutation_table, removal_note, site_table
+from brainmoe.report.validation import prediction_summary, validation_figures, validation_table
 
 __all__ = [
     "ablation_forest",
@@ -24,12 +27,15 @@ __all__ = [
     "ablation_tests",
     "ablation_verdicts",
     "architecture",
+    "calibration_plot",
     "chance_table",
     "cohort_summary",
     "cohort_table",
     "comparison_forest",
     "comparison_table",
     "comparison_verdicts",
+    "confound_scores",
+    "confound_verdicts",
     "confusion_matrices",
     "data_notice",
     "exclusion_table",
@@ -37,10 +43,16 @@ __all__ = [
     "gate_weights",
     "model_table",
     "performance_table",
+    "permutation_histograms",
+    "permutation_table",
+    "prediction_summary",
     "recovery_table",
     "reference_table",
+    "regions_against_null",
+    "removal_note",
     "roc_curves",
     "scope",
+    "site_table",
     "stability_table",
     "strongest_baseline_table",
     "subgroup_forest",
@@ -50,4 +62,6 @@ __all__ = [
     "top_region_charts",
     "training_curves",
     "training_summary",
+    "validation_figures",
+    "validation_table",
 ]

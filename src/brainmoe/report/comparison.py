@@ -33,18 +33,17 @@ def costs(run: Run) -> pd.DataFrame:
 
 def baseline_scores(run: Run) -> pd.DataFrame:
     """Record-level scores of every model but the ablations, in each task's comparison state."""
-    names = [run.main.name, *run.plan.baselines]
-    return run.in_comparison_state(run.scores[(run.scores.unit == "record") & run.scores.model.isin(names)])
+    return run.in_comparison_state(run.scores[(run.scores.unit == "record") & run.scores.model.isin(run.plan.compared)])
 
 
 def scope(run: Run) -> Html:
     """What was compared, and which models could not be."""
     states = sorted({STATE_NAMES[task.comparison_state] for task in run.tasks.values()})
-    lines = [f"{run.main.title} is the main model. All are compared in the state {' or '.join(states)}."]
-    fits, full = costs(run).fits, run.study.repeats * run.study.folds
-    if (fits < full).any():
+    lines = [f"{run.main.title} is the main model here. All are compared in the state {' or '.join(states)}."]
+    fits = costs(run).fits
+    if (fits < fits.groupby("task").transform("max")).any():
         lines.append(
-            f"To save time, the costly models have {fits.min()} fits a task where the main model has {full}. "
+            f"To save time, the costly models have {fits.min()} fits a task where the main model has {fits.max()}. "
             "Each test uses only the folds that both models share."
         )
     if len(fits) + len(run.plan.unusable) < len(run.tasks) * len(run.plan.models):
@@ -55,8 +54,8 @@ def scope(run: Run) -> Html:
         if (compared := int(task.allows(task.comparison_state).sum())) < len(task.records):
             lines.append(
                 f"{name}: models are tested on the {compared} of {len(task.records)} records that have "
-                f"{STATE_NAMES[task.comparison_state].removesuffix(' only')}. BrainMoE and Confounds also train on "
-                "the others, which the remaining models cannot use."
+                f"{STATE_NAMES[task.comparison_state].removesuffix(' only')}. BrainMoE, BrainMoE+ and Confounds also "
+                "train on the others, which the remaining models cannot use."
             )
     reasons: dict[tuple[str, str], list[str]] = {}
     for (name, model), reason in run.plan.unusable.items():
@@ -142,7 +141,7 @@ def ablation_table(run: Run) -> Html:
     rows = []
     for task, tests in run.ablations.groupby("task", sort=False):
         folds = run.fold_scores[run.fold_scores.task == task]
-        folds = folds[folds.repeat <= tests.folds.min() // run.study.folds]
+        folds = folds[folds.repeat <= tests.folds.min() // run.plan.folds[task]]
         for name in (run.main.name, *tests.model):
             own = folds[folds.model == name]
             by_state = {f"AUC, {STATE_NAMES[state]}": scores.auc for state, scores in own.groupby("state", sort=False)}
@@ -200,6 +199,7 @@ def reference_sentences(run: Run, task: str) -> list[str]:
         else ""
     )
     subjects = {
+        "brainmoe": "BrainMoE as published",
         "tangent": "A linear model on tangent features",
         "confounds": f"A model that sees no brain data ({seen})",
     }

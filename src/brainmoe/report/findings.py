@@ -9,6 +9,8 @@ from brainmoe.data.record import MODALITIES
 from brainmoe.report.cohort import describe_cohort
 from brainmoe.report.comparison import reference_sentences
 from brainmoe.report.display import STATE_NAMES, Html, bullets, counted
+from brainmoe.report.regions import top_is_finding
+from brainmoe.report.trust import confound_sentences
 from brainmoe.run import Run
 from brainmoe.study import Recipe, Study
 
@@ -19,16 +21,21 @@ def headline(run: Run) -> Html:
 
 
 def basis(run: Run) -> Html:
-    study = run.study
-    design = (
-        f"Scores come from {counted(study.repeats, 'repetition')} of {study.folds}-fold cross-validation over "
-        "participants. They are internal estimates: no other cohort was tested."
-    )
-    return bullets([*describe_cohort(run), design, departures(run)])
+    design = f"Scores come from {validation_design(run)}. They are internal estimates: no other cohort was tested."
+    removed = ", ".join(run.study.remove_covariates)
+    removal = [f"Regressed out of the inputs, within each training fold: {removed}."] if removed else []
+    return bullets([*describe_cohort(run), design, *removal, departures(run)])
+
+
+def validation_design(run: Run) -> str:
+    if run.study.split == "site":
+        return "leaving out one site at a time"
+    return f"{counted(run.study.repeats, 'repetition')} of {run.study.folds}-fold cross-validation over participants"
 
 
 def departures(run: Run) -> str:
-    names = ("repeats", "folds", *Recipe.model_fields, "width", "dropout")
+    split = ("split",) if run.study.split == "site" else ("repeats", "folds")
+    names = (*split, *Recipe.model_fields, "width", "dropout")
     defaults = {name: Study.model_fields[name].default for name in names}
     changed = [
         f"{name} {getattr(run.study, name)} (the paper has {default})"
@@ -49,13 +56,13 @@ def _task_finding(run: Run, task: str, scores: pd.DataFrame) -> str:
         f"{run.main.title} {verdict} with {', or with '.join(map(_state_score, own.itertuples()))}."
         for verdict, own in scores.groupby(verdicts, sort=False)
     ]
-    sentences += reference_sentences(run, task)
+    sentences += confound_sentences(run, task) + reference_sentences(run, task)
     tops = run.stability[(run.stability.task == task) & (run.stability.model == run.main.name)]
     sentences += [
         f"The top {MODALITIES[top.modality]} region is {full_name(top.region)}, "
         f"first in {top.top_1_folds} of {top.folds} folds."
         for top in tops.dropna(subset="region").itertuples()
-        if (task, top.modality) in run.informative
+        if top_is_finding(run, task, top.modality)
     ]
     return f"{task}: " + " ".join(sentences)
 

@@ -22,7 +22,7 @@ _LIBRARIES = (
     "jupyter-book",
 )
 # A pattern may spell out ids.
-_PRIVATE_SETTINGS = {"data", "participants", "output", "participant_pattern"}
+_PRIVATE_SETTINGS = {"data", "participants", "output", "participant_pattern", "permutation_models"}
 
 
 def data_fingerprints(run: Run) -> Html:
@@ -39,7 +39,7 @@ def execution(run: Run) -> Html:
 
     return _pairs(
         {
-            "Fold seeds": f"1 to {run.study.repeats}",
+            "Fold seeds": "none: sites are the folds" if run.study.split == "site" else f"1 to {run.study.repeats}",
             "Training seed": run.study.seed,
             "Resampling seed": 1,
             "Training precision": distinct([f"{fit['precision']} on {fit['device']}" for fit in fits]),
@@ -55,6 +55,7 @@ def settings(run: Run) -> Html:
     resolved = {
         "models": [model.name for model in run.plan.models],
         "subgroups": run.plan.subgroups,
+        "permutations": run.plan.permutations,
         "tasks": run.cohort.labels(run.study.tasks),
         "points": {modality: points or "graph rows" for modality, points in run.cohort.layout.points.items()},
     }

@@ -10,14 +10,18 @@ from brainmoe.run import Run
 
 TOP = 10
 AT_CHANCE = "not a finding"
-NOT_OCCLUDED = "Occlusion explains BrainMoE, which is not this study's main model."
+NOT_OCCLUDED = "Occlusion explains BrainMoE and BrainMoE+, and this page is about neither."
 
 
 def top_regions(run: Run) -> dict[tuple[str, str], pd.DataFrame]:
     """The main model's ten best-ranked regions, by task and modality."""
-    scores = run.of_main(run.region_scores)
+    scores = run.of_main(run.region_evidence)
     groups = scores.groupby(["task", "modality"], sort=False)
-    return {keys: group.dropna().nsmallest(TOP, "rank") for keys, group in groups}
+    return {keys: group.dropna(subset="score").nsmallest(TOP, "rank") for keys, group in groups}
+
+
+def top_is_finding(run: Run, task: str, modality: str) -> bool:
+    return bool(top_regions(run)[task, modality].finding.head(1).any())
 
 
 def planted(run: Run, task: str, modality: str) -> set[str]:
@@ -35,7 +39,7 @@ def stability_table(run: Run) -> Html:
             "First in": f"{row.top_1_folds} of {row.folds} folds\n{percent(row.top_1_folds / row.folds)}%",
             "By chance, %": f"{percent(row.chance_picked_after)}\n{percent(row.chance_named_before)} if named before",
             "Folds with no correct case": row.folds_without_a_correct_case,
-            "Reading": "may be read" if (row.task, row.modality) in run.informative else AT_CHANCE,
+            "Reading": "may be read" if top_is_finding(run, row.task, row.modality) else AT_CHANCE,
         }
         for row in run.of_main(run.stability).itertuples()
     ]

@@ -5,28 +5,24 @@ import torch
 from torch import Tensor
 
 from brainmoe.models.interface import Batch
-from brainmoe.training.fits import Fit
+from brainmoe.training.inputs import Inputs
 
 
 class Examples:
     """A task's records, addressed by position, read from the shared arrays a batch at a time."""
 
-    def __init__(self, fit: Fit, device: torch.device) -> None:
-        self.device, self.states, self.allowed = device, fit.states, fit.allowed
-        self.labels = torch.tensor(fit.task.records.label.to_numpy(), device=device)
-        self._rows = fit.task.records.row.to_numpy()
-        self._nodes = {modality: fit.arrays.nodes(modality) for modality in fit.layout.points}
-        self._graphs = {modality: fit.arrays.graphs(modality) for modality in fit.layout.points}
+    def __init__(self, inputs: Inputs, device: torch.device) -> None:
+        self.inputs, self.device, self.states, self._layout = inputs, device, inputs.fit.states, inputs.fit.layout
 
     def batch(self, positions: np.ndarray) -> Batch:
-        rows = self._rows[positions]
-        return Batch(
-            {modality: self._take(array, rows) for modality, array in self._nodes.items()},
-            {modality: self._take(array, rows) for modality, array in self._graphs.items()},
-        )
+        nodes, graphs = {}, {}
+        for modality, points in self._layout.points.items():
+            graphs[modality] = self._take(modality, "graph", positions, len(self._layout.regions))
+            nodes[modality] = self._take(modality, "series", positions, points) if points else graphs[modality].clone()
+        return Batch(nodes, graphs)
 
-    def _take(self, array: np.ndarray, rows: np.ndarray) -> Tensor:
+    def _take(self, modality: str, kind: str, positions: np.ndarray, columns: int) -> Tensor:
         # Into torch's own aligned memory: BLAS may round differently at other alignments.
-        taken = torch.empty(len(rows), *array.shape[1:], dtype=torch.float32)
-        np.take(array, rows, axis=0, out=taken.numpy(), mode="clip")
+        taken = torch.empty(len(positions), len(self._layout.regions), columns, dtype=torch.float32)
+        self.inputs.take(modality, kind, positions, out=taken.numpy())
         return taken.to(self.device)

@@ -1,12 +1,11 @@
-"""Hands fits to the workers."""
+"""Hands work on fits to the workers."""
 
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
 from brainmoe.study import Study
-from brainmoe.training.fits import Fit
-from brainmoe.workers import run_on_workers
+from brainmoe.workers import run_on_workers, worker_count
 
 
 def uses_gpu(study: Study) -> bool:
@@ -18,10 +17,12 @@ def uses_gpu(study: Study) -> bool:
     return choose_device(study.device).type == "cuda"
 
 
-def with_workers(study: Study) -> Study:
+def workers_for(study: Study) -> int:
     """Processes that share a GPU only slow each other down."""
-    return study.model_copy(update={"workers": 1}) if not study.workers and uses_gpu(study) else study
+    return 1 if not study.workers and uses_gpu(study) else worker_count(study)
 
 
-def run_on_fits(description: str, job: str, fits: Sequence[Fit], costs: Sequence[float]) -> list[Any]:
-    return run_on_workers(description, job, fits, costs, with_workers(fits[0].study)) if fits else []
+def run_on_fits(description: str, job: str, items: Sequence[Any], costs: Sequence[float], study: Study) -> list[Any]:
+    if not items:
+        return []
+    return run_on_workers(description, job, items, costs, study.model_copy(update={"workers": workers_for(study)}))

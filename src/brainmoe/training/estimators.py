@@ -1,35 +1,65 @@
-"""Fitting a scikit-learn estimator on one fold."""
+"""A scikit-learn estimator on one fold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator, clone
-from threadpoolctl import threadpool_limits
 
-from brainmoe.data.covariates import confound_table
+from brainmoe.data.covariates import confound_table, possible_confounds
+from brainmoe.data.summaries import edges
 from brainmoe.errors import BrainMoEError
-from brainmoe.training.fits import Fit, Outcome
+from brainmoe.training.fits import Fit
+from brainmoe.training.inputs import Inputs
+from brainmoe.training.learner import Learner, Scores
 
 
-def fit_estimator(fit: Fit, given: Any, trained: np.ndarray, tested: np.ndarray) -> Outcome:
-    if not hasattr(given, "fit"):
-        raise BrainMoEError("it is neither a torch.nn.Module class nor a scikit-learn estimator.")
-    estimator = given() if isinstance(given, type) else clone(given)
-    unseeded = [
-        name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None
-    ]
-    estimator.set_params(**dict.fromkeys(unseeded, fit.settings.get("seed", 1)))
-    with threadpool_limits(1):
-        estimator.fit(_inputs(fit, trained), fit.task.records.label.to_numpy()[trained])
-        held_out = _inputs(fit, tested)
+class EstimatorLearner(Learner):
+    def __init__(self, fit: Fit, given: Any) -> None:
+        super().__init__(fit)
+        if not hasattr(given, "fit"):
+            raise BrainMoEError("it is neither a torch.nn.Module class nor a scikit-learn estimator.")
+        self.estimator = given() if isinstance(given, type) else clone(given)
+        options = self.estimator.get_params().items()
+        unseeded = [name for name, value in options if name.endswith("random_state") and value is None]
+        self.estimator.set_params(**dict.fromkeys(unseeded, fit.settings.get("seed", 1)))
+
+    def train(self, positions: np.ndarray) -> None:
+        table, labels = self._table(self.inputs, positions), self.fit.task.labels[positions]
+        self.estimator.fit(table, labels, **self._to_remove(self.inputs, positions))
+
+    def predict(self, inputs: Inputs, positions: np.ndarray) -> Scores:
+        table = self._table(inputs, positions)
         # The margin comes first: an SVM's calibrated probabilities can reverse its ranking.
-        if hasattr(estimator, "decision_function"):
-            probabilities = _squash(np.asarray(estimator.decision_function(held_out), dtype=float))
+        if hasattr(self.estimator, "decision_function"):
+            margins = self.estimator.decision_function(table, **self._to_remove(inputs, positions))
+            probabilities = _squash(np.asarray(margins, dtype=float))
         else:
-            probabilities = estimator.predict_proba(held_out)[:, 1]
-    return Outcome(dict(_fitted_arrays("model", estimator)), np.tile(probabilities, (len(fit.states), 1)))
+            probabilities = self.estimator.predict_proba(table)[:, 1]
+        return Scores(np.tile(probabilities, (len(self.fit.states), 1)))
+
+    def weights(self) -> dict[str, np.ndarray]:
+        return dict(_fitted_arrays("model", self.estimator))
+
+    def restore(self, weights: Mapping[str, np.ndarray]) -> None:
+        """Tangent is no more than its arrays. Any other estimator is fitted again, since nothing is pickled."""
+        if self.fit.model.table == "covariances":
+            vars(self.estimator).update({name.removeprefix("model."): array for name, array in weights.items()})
+        else:
+            self.train(self.fit.trained)
+
+    def _to_remove(self, inputs: Inputs, positions: np.ndarray) -> dict[str, np.ndarray]:
+        removes_them_itself = self.fit.model.table == "covariances" and inputs.covariates.size
+        return {"covariates": inputs.covariates[positions]} if removes_them_itself else {}
+
+    def _table(self, inputs: Inputs, positions: np.ndarray) -> Any:
+        modalities = self.fit.layout.points
+        if self.fit.model.table == "covariates":
+            return possible_confounds(inputs.task)[confound_table(self.fit.task).columns].iloc[positions]
+        if self.fit.model.table == "covariances":
+            return np.stack([inputs.take(modality, "covariance", positions) for modality in modalities], axis=1)
+        return np.hstack([edges(inputs.take(modality, "graph", positions)) for modality in modalities], dtype=float)
 
 
 def _squash(margins: np.ndarray) -> np.ndarray:
@@ -37,16 +67,6 @@ def _squash(margins: np.ndarray) -> np.ndarray:
     size = np.abs(margins)
     tail = expit(-np.minimum(size, 10)) * 10 / np.maximum(size, 10)
     return np.where(margins < 0, tail, 1 - tail)
-
-
-def _inputs(fit: Fit, positions: np.ndarray) -> Any:
-    rows, modalities = fit.task.records.row.to_numpy()[positions], fit.layout.points
-    if fit.model.table == "covariates":
-        return confound_table(fit.task).iloc[positions]
-    if fit.model.table == "covariances":
-        return np.stack([fit.arrays.covariances(modality)[rows] for modality in modalities], axis=1)
-    first, second = np.triu_indices(len(fit.layout.regions), 1)
-    return np.hstack([fit.arrays.graphs(modality)[rows][:, first, second] for modality in modalities], dtype=float)
 
 
 def _fitted_arrays(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:

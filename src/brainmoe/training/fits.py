@@ -1,10 +1,9 @@
 """One fit, a model trained on one fold: what identifies it and what it leaves on disk."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from brainmoe.errors import BrainMoEError
 from brainmoe.files import file_digest, fingerprint, read_saved_json, slug
 from brainmoe.models.catalogue import Model
 from brainmoe.study import Recipe, Study
-from brainmoe.training.folds import assign_folds
+from brainmoe.training.folds import assign_folds, assign_sites, fold_count
 
 FORMAT_VERSION = 1
 
@@ -33,9 +32,20 @@ class Fit:
     @cached_property
     def held_out(self) -> np.ndarray:
         """Which of the task's records this fold tests. It is the same for every model."""
+        if self.study.split == "site":
+            return assign_sites(self.task) == self.fold
         return assign_folds(self.task, self.study.folds, self.repeat) == self.fold
 
     @property
+    def folds(self) -> int:
+        return fold_count(self.task, self.study)
+
+    @property
+    def removed(self) -> list[str]:
+        """The covariates that are regressed out of this model's inputs."""
+        return [] if self.model.table == "covariates" else self.study.remove_covariates
+
+    @cached_property
     def states(self) -> list[str]:
         task, compared = self.task, self.task.comparison_state
         if self.model.is_brainmoe:
@@ -60,12 +70,12 @@ class Fit:
         """(state, record): whether a record has what a state shows."""
         return np.stack([self.task.allows(state) for state in self.states])
 
-    @property
+    @cached_property
     def trained(self) -> np.ndarray:
         """Positions in the task's records, as in `tested`."""
         return np.flatnonzero(self.allowed.any(axis=0) & ~self.held_out)
 
-    @property
+    @cached_property
     def tested(self) -> np.ndarray:
         return np.flatnonzero(self.allowed.any(axis=0) & self.held_out)
 
@@ -86,7 +96,10 @@ class Fit:
     def folder(self) -> Path:
         """Named after everything that decides the result."""
         covariates = confound_table(self.task).to_dict("list") if self.model.table == "covariates" else None
-        key = fingerprint(self.task.fingerprint, self.model.revision, self.settings, self.study.folds, covariates)
+        if self.removed:
+            covariates = self.task.covariates[self.removed].to_dict("list")
+        split = self.task.covariates.site.tolist() if self.study.split == "site" else self.study.folds
+        key = fingerprint(self.task.fingerprint, self.model.revision, self.settings, split, covariates)
         return self.study.output / "fits" / slug(self.task.name) / f"{self.model.name}-{key}"
 
     def file(self, ending: str) -> Path:
@@ -115,15 +128,3 @@ class Fit:
         content = {name: value for name, value in saved.items() if name != "checksum"}
         whole = saved.get("checksum") == fingerprint(content) and self.weights_file.exists()
         return saved if whole and file_digest(self.weights_file) == saved["weights_sha256"] else None
-
-
-class Outcome(NamedTuple):
-    """What fitting a model of any kind yields."""
-
-    weights: dict[str, np.ndarray]
-    probabilities: np.ndarray  # (state, tested record)
-    gates: np.ndarray | None = None  # (state, tested record, expert)
-    loss: Sequence[float] = ()  # by epoch
-    parameters: int | None = None
-    device: str = "cpu"
-    precision: str = "float64"

@@ -1,12 +1,18 @@
 """Cross-validation folds of participants."""
 
 import warnings
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from brainmoe.data.cohort import STATES, Task
-from brainmoe.errors import BrainMoEError
+from brainmoe.errors import BrainMoEError, list_some
+from brainmoe.study import Design
+
+
+def fold_count(task: Task, study: Design) -> int:
+    return len(held_out_sites(task)) if study.split == "site" else study.folds
 
 
 def require_enough_people(task: Task, folds: int) -> None:
@@ -26,6 +32,28 @@ def require_enough_people(task: Task, folds: int) -> None:
         )
 
 
+@lru_cache(maxsize=32)
+def held_out_sites(task: Task) -> list[str]:
+    """The site of each fold. One that lacks a class has no AUC, so it only ever trains."""
+    problem = f"The task '{task.name}' cannot be split by site"
+    sites = task.covariates.reindex(columns=["site"]).site
+    if unknown := list(task.records.file[sites.isna()]):
+        raise BrainMoEError(f"{problem}: {list_some(unknown)} have none. Give the participants table a site column.")
+    if moved := sorted(set(task.records.participant_id[sites.groupby(task.records.person).transform("nunique") > 1])):
+        raise BrainMoEError(f"{problem}: {list_some(moved)} went to several. Keep one site's records of each.")
+    compared = task.allows(task.comparison_state)
+    classes = task.records.label[compared].groupby(sites[compared]).nunique()
+    if (classes == 2).sum() < 2:
+        raise BrainMoEError(f"{problem}: fewer than two sites have both cases and controls. Use split: participants.")
+    return list(classes.index[classes == 2])
+
+
+def assign_sites(task: Task) -> np.ndarray:
+    """The fold, from 1, in which each record is tested, or 0 for none."""
+    return pd.Index(held_out_sites(task)).get_indexer(task.covariates.site) + 1
+
+
+@lru_cache(maxsize=32)
 def assign_folds(task: Task, folds: int, repeat: int) -> np.ndarray:
     """The fold, from 1, in which each record is tested. The repetition's number is its seed.
 
@@ -46,7 +74,7 @@ def assign_folds(task: Task, folds: int, repeat: int) -> np.ndarray:
 def _strata(task: Task, folds: int) -> pd.Series:
     """Each person's class. Where only some have both modalities, those are spread over the folds too."""
     labels = task.records.groupby("person").label.first()
-    paired = task.allows("full").groupby(task.records.person).any()
+    paired = pd.Series(task.allows("full"), task.records.index).groupby(task.records.person).any()
     if paired.all() or paired.groupby(labels).sum().max() < folds:
         return labels
     # Sorted, because strata are dealt out in order of appearance, and a class must be dealt in one go.

@@ -24,13 +24,20 @@ def states_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
     return (losses * weights).sum() / weights.sum()
 
 
+def labels_and_weights(examples: Examples, positions: np.ndarray) -> tuple[Tensor, Tensor]:
+    """Every record's label and (state, record) loss weights, with the classes counted at `positions`."""
+    fit = examples.inputs.fit
+    labels = torch.tensor(fit.task.labels, device=examples.device)
+    class_weights = len(positions) / (2 * labels[positions].bincount(minlength=2))
+    return labels, class_weights[labels] * torch.tensor(fit.allowed, device=examples.device)
+
+
 def train(network: nn.Module, examples: Examples, positions: np.ndarray, recipe: Recipe, precision: str) -> list[float]:
     """Fit on the records at `positions`, and return each epoch's mean loss."""
     optimiser = torch.optim.AdamW(
         network.parameters(), lr=recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
     )
-    class_weights = len(positions) / (2 * examples.labels[positions].bincount(minlength=2))
-    weights = class_weights[examples.labels] * torch.tensor(examples.allowed, device=examples.device)
+    labels, weights = labels_and_weights(examples, positions)
     order = np.random.default_rng(recipe.seed)
     history = []
     network.train()
@@ -42,10 +49,10 @@ def train(network: nn.Module, examples: Examples, positions: np.ndarray, recipe:
             if len(batches[-1]) == 1:  # batch normalisation cannot train on one record
                 batches[-2:] = [np.concatenate(batches[-2:])]
         for chosen in batches:
-            batch = replace(examples.batch(chosen), labels=examples.labels[chosen])
+            batch = replace(examples.batch(chosen), labels=labels[chosen])
             with torch.autocast(examples.device.type, torch.bfloat16, enabled=precision == "bfloat16"):
                 output = network(batch, examples.states)
-            loss = states_loss(output.logits, examples.labels[chosen], weights[:, chosen]) + output.penalty
+            loss = states_loss(output.logits, labels[chosen], weights[:, chosen]) + output.penalty
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()

@@ -1,44 +1,56 @@
-"""Fitting a network on one fold, and loading it again."""
+"""A PyTorch network on one fold."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 from torch import nn
 
 from brainmoe.models.interface import OneState
 from brainmoe.training.batches import Examples
-from brainmoe.training.fits import Fit, Outcome
+from brainmoe.training.fits import Fit
 from brainmoe.training.hardware import choose_device, choose_precision, reproducible
+from brainmoe.training.inputs import Inputs
+from brainmoe.training.learner import Learner, Scores
 from brainmoe.training.loop import case_probability, predict, train
+from brainmoe.training.silencing import occlude
 
 
-def fit_network(fit: Fit, kind: type[nn.Module], trained: np.ndarray, tested: np.ndarray) -> Outcome:
-    device = choose_device(fit.study.device)
-    precision = choose_precision(fit.settings.get("precision", "float32"), device)
-    examples = Examples(fit, device)
-    with reproducible(fit.study.seed, device):
-        network = _build(fit, kind).to(device)
-        history = train(network, examples, trained, fit.recipe, precision)
-        output = predict(network, examples, tested)
-    return Outcome(
-        weights={name: tensor.cpu().contiguous().numpy() for name, tensor in network.state_dict().items()},
-        probabilities=case_probability(output.logits).numpy(),
-        gates=None if output.gates is None else output.gates.numpy(),
-        loss=history,
-        parameters=sum(parameter.numel() for parameter in network.parameters()),
-        device=device.type,
-        precision=precision,
-    )
+class NetworkLearner(Learner):
+    def __init__(self, fit: Fit, kind: type[nn.Module]) -> None:
+        super().__init__(fit)
+        self._kind, self._device = kind, choose_device(fit.study.device)
+        self.device = self._device.type
+        self.precision = choose_precision(fit.settings.get("precision", "float32"), self._device)
 
+    def train(self, positions: np.ndarray) -> None:
+        with reproducible(self.fit.study.seed, self._device):
+            self.build()
+            examples = Examples(self.inputs, self._device)
+            self.loss = train(self.network, examples, positions, self.fit.recipe, self.precision)
 
-def load_network(fit: Fit) -> nn.Module:
-    """A finished fit's network, on the CPU and in evaluation mode."""
-    with torch.random.fork_rng([]):
-        network = _build(fit, fit.model.load())
-    network.load_state_dict(load_file(fit.weights_file))
-    return network.eval()
+    def predict(self, inputs: Inputs, positions: np.ndarray) -> Scores:
+        with reproducible(self.fit.study.seed, self._device):
+            output = predict(self.network, Examples(inputs, self._device), positions)
+        return Scores(case_probability(output.logits).numpy(), None if output.gates is None else output.gates.numpy())
 
+    def occlude(self, inputs: Inputs, positions: np.ndarray, state: str, modality: str) -> np.ndarray:
+        examples, rows_are_edges = Examples(inputs, self._device), not self.fit.layout.points[modality]
+        with reproducible(self.fit.study.seed, self._device):
+            records = (examples.batch(position) for position in positions[:, None])
+            return np.array([occlude(self.network.eval(), own, state, modality, rows_are_edges) for own in records])
 
-def _build(fit: Fit, kind: type[nn.Module]) -> nn.Module:
-    network = kind(fit.layout, **fit.model.options, **{name: fit.settings[name] for name in fit.model.settings})
-    return network if fit.model.is_brainmoe else OneState(network)
+    def weights(self) -> dict[str, np.ndarray]:
+        return {name: tensor.cpu().contiguous().numpy() for name, tensor in self.network.state_dict().items()}
+
+    def restore(self, weights: Mapping[str, np.ndarray]) -> None:
+        with reproducible(self.fit.study.seed, self._device):
+            self.build()
+        self.network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+
+    def build(self) -> None:
+        model = self.fit.model
+        options = {**model.options, **{name: self.fit.settings[name] for name in model.settings}}
+        network = self._kind(self.fit.layout, **options)
+        self.network = (network if model.is_brainmoe else OneState(network)).to(self._device)
+        self.parameters = sum(parameter.numel() for parameter in network.parameters())

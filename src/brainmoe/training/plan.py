@@ -7,13 +7,12 @@ from brainmoe.data.cohort import Cohort, Task
 from brainmoe.data.covariates import CATEGORIES, confound_table
 from brainmoe.data.tables import column_name
 from brainmoe.errors import BrainMoEError, suggest
-from brainmoe.models.catalogue import ABLATION, PROTOCOL, Model, find_models
+from brainmoe.models.catalogue import ABLATION, PLUS, PROTOCOL, Model, find_models
 from brainmoe.progress import announce, duration
 from brainmoe.study import Study
-from brainmoe.training.dispatch import run_on_fits, with_workers
+from brainmoe.training.dispatch import run_on_fits, workers_for
 from brainmoe.training.fits import Fit
-from brainmoe.training.folds import require_enough_people
-from brainmoe.workers import worker_count
+from brainmoe.training.folds import fold_count, require_enough_people
 
 
 class Plan:
@@ -24,8 +23,12 @@ class Plan:
         # Without the whole model to set them against, ablations are models like any other.
         whole = self.models[0].kind == PROTOCOL
         self.ablations = [model.name for model in self.models if whole and model.kind == ABLATION]
-        self.baselines = [model.name for model in self.models[1:] if model.name not in self.ablations]
-        self.subgroups = _subgroups(study, cohort)
+        self.compared = [model.name for model in self.models if model.name not in self.ablations]
+        self.featured = [model for model in self.models if model is self.models[0] or model.kind == PLUS]
+        self.subgroups, self.permutations = _subgroups(study, cohort), _permutations(study, self.models)
+        _require_covariates("remove_covariates", study.remove_covariates, cohort)
+        self.repeats = 1 if study.split == "site" else study.repeats
+        self.folds = {name: fold_count(task, study) for name, task in self.tasks.items()}
         for name in study.comparison_tasks or ():
             if name not in self.tasks:
                 raise BrainMoEError(f"comparison_tasks: this study has no task '{name}'. {suggest(name, self.tasks)}")
@@ -33,7 +36,8 @@ class Plan:
         self.unusable: dict[tuple[str, str], str] = {}  # the reason, by task and model
         for task in self.tasks.values():
             for model in self.models:
-                repeats, folds = range(1, self._repeats(study, task, model) + 1), range(1, study.folds + 1)
+                repeats = range(1, self._repeats(study, task, model) + 1)
+                folds = range(1, self.folds[task.name] + 1)
                 fits = [Fit(task, model, repeat, fold, study, arrays) for repeat in repeats for fold in folds]
                 if not (reason := fits and _objection(fits)):
                     self.fits += fits
@@ -44,10 +48,10 @@ class Plan:
 
     def _repeats(self, study: Study, task: Task, model: Model) -> int:
         if model is self.models[0] or model.table:
-            return study.repeats
+            return self.repeats
         if task.name not in (study.comparison_tasks or self.tasks):
             return 0
-        return min(study.repeats, study.comparison_repeats or study.repeats)
+        return min(self.repeats, study.comparison_repeats or self.repeats)
 
 
 def train_fits(fits: Sequence[Fit], study: Study) -> None:
@@ -56,20 +60,20 @@ def train_fits(fits: Sequence[Fit], study: Study) -> None:
         return
     trials = {fit.model.name: fit for fit in sorted(fits, key=lambda fit: len(fit.task.records))}
     job = "brainmoe.training.checkpoint:"
-    rates = run_on_fits("Timing", job + "seconds_per_record", list(trials.values()), [1] * len(trials))
+    rates = run_on_fits("Timing", job + "seconds_per_record", list(trials.values()), [1] * len(trials), study)
     rate = dict(zip(trials, rates, strict=True))
-    costs = [rate[fit.model.name] * len(fit.task.records) * (1 - 1 / study.folds) for fit in fits]
-    workers = min(worker_count(with_workers(study)), len(fits))
+    costs = [rate[fit.model.name] * len(fit.task.records) * (1 - 1 / fit.folds) for fit in fits]
+    workers = min(workers_for(study), len(fits))
     estimate = duration(max(sum(costs) / workers, *costs))
     announce(f"Fits to train: {len(fits):,}. Workers: {workers}. Estimated time: {estimate}.")
-    run_on_fits("Training", job + "carry_out", fits, costs)
+    run_on_fits("Training", job + "carry_out", fits, costs, study)
 
 
 def _tasks(study: Study, cohort: Cohort) -> dict[str, Task]:
     try:
         tasks = {name: cohort.task(name, label) for name, label in cohort.labels(study.tasks).items()}
         for task in tasks.values():
-            require_enough_people(task, study.folds)
+            require_enough_people(task, 2 if study.split == "site" else study.folds)
     except BrainMoEError as error:
         counts = ", ".join(f"{kind}: {count}" for kind, count in cohort.exclusions.kind.value_counts().items())
         excluded = f" Some records were excluded ({counts}), and `brainmoe check` lists them." if counts else ""
@@ -78,21 +82,41 @@ def _tasks(study: Study, cohort: Cohort) -> dict[str, Task]:
 
 
 def _subgroups(study: Study, cohort: Cohort) -> list[str]:
-    known = list(cohort.covariates)
     if study.subgroups is None:
-        return [name for name in CATEGORIES if name in known]
+        return [name for name in CATEGORIES if name in cohort.covariates]
     names = list(dict.fromkeys(map(column_name, study.subgroups)))
-    for name in names:
-        if name not in known:
-            raise BrainMoEError(f"subgroups: the cohort has no covariate '{name}'. {suggest(name, known)}")
+    _require_covariates("subgroups", names, cohort)
     return names
+
+
+def _require_covariates(setting: str, names: Sequence[str], cohort: Cohort) -> None:
+    for name in names:
+        if name not in cohort.covariates:
+            raise BrainMoEError(f"{setting}: the cohort has no covariate '{name}'. {suggest(name, cohort.covariates)}")
+
+
+def _permutations(study: Study, models: Sequence[Model]) -> dict[str, int]:
+    """The number of shuffles by model. Unasked, only BrainMoE+ gets them: a network's would take hours."""
+    if study.permutation_models is None:
+        names = [model.name for model in models if model.kind == PLUS or (model is models[0] and study.permutations)]
+    else:
+        by_title = {spelling.lower(): model.name for model in models for spelling in (model.title, model.name)}
+        for name in study.permutation_models:
+            if name.lower() not in by_title:
+                raise BrainMoEError(f"permutation_models: '{name}' is not among `models`. {suggest(name, by_title)}")
+        names = [by_title[name.lower()] for name in study.permutation_models]
+    return dict.fromkeys(names, 99 if study.permutations is None else study.permutations)
 
 
 def _objection(fits: Sequence[Fit]) -> str | None:
     first = fits[0]
-    labels = first.task.records.label.to_numpy()
+    labels = first.task.labels
     if first.model.table == "covariates" and confound_table(first.task).columns.empty:
         return "The cohort has no age, sex, site, motion or record length that varies."
+    if first.model.kind == PLUS and any(
+        len(set(labels[fit.trained][allowed[fit.trained]])) < 2 for fit in fits for allowed in first.allowed
+    ):
+        return "Too few people have some modality for every training fold to hold both classes with it."
     if not first.allowed.any(axis=0).all() and any(
         len(set(labels[side])) < 2 for fit in fits for side in (fit.trained, fit.tested)
     ):

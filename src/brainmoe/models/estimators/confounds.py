@@ -8,14 +8,14 @@ from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
 
 
-class Confounds(BaseEstimator):
-    """Classifies a table with numeric and text columns, any value of which may be missing.
+class CovariateEncoder(BaseEstimator):
+    """Turns a table with numeric and text columns, any value of which may be missing, into numbers.
 
     Numbers are standardised, with the training mean where they are missing. Each level of a text gets an indicator,
     and so does each column's being missing. An unseen level, or a column that never varied in training, adds nothing.
     """
 
-    def fit(self, X: pd.DataFrame, y: np.ndarray) -> Self:
+    def fit(self, X: pd.DataFrame) -> Self:
         varying = X.loc[:, X.nunique(dropna=False) > 1]
         numbers = varying.select_dtypes("number").astype(float)
         self._columns, self._numeric = varying.columns, numbers.columns
@@ -26,7 +26,18 @@ class Confounds(BaseEstimator):
         ]
         self.mean_ = numbers.mean().to_numpy()
         self.scale_ = np.where(numbers.nunique() > 1, numbers.std(ddof=0), np.inf)
-        features = self._encode(X)
+        return self
+
+    def transform(self, X: pd.DataFrame) -> np.ndarray:
+        scores = (X[self._numeric].astype(float).to_numpy() - self.mean_) / self.scale_
+        levels = [X[column].isin([level]) for column, level in self._levels]
+        return np.column_stack([np.nan_to_num(scores), X[self._columns].isna().to_numpy(bool), *levels])
+
+
+class Confounds(BaseEstimator):
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> Self:
+        self.encoder_ = CovariateEncoder().fit(X)
+        features = self.encoder_.transform(X)
         self.coef_, self.intercept_ = np.zeros(0), np.zeros(1)
         if features.size:
             regression = LogisticRegression(C=1, class_weight="balanced", max_iter=1000).fit(features, y)
@@ -35,9 +46,4 @@ class Confounds(BaseEstimator):
 
     def decision_function(self, X: pd.DataFrame) -> np.ndarray:
         """Each record's log odds of being a case."""
-        return self._encode(X) @ self.coef_ + self.intercept_
-
-    def _encode(self, X: pd.DataFrame) -> np.ndarray:
-        scores = (X[self._numeric].astype(float).to_numpy() - self.mean_) / self.scale_
-        levels = [X[column].isin([level]) for column, level in self._levels]
-        return np.column_stack([np.nan_to_num(scores), X[self._columns].isna().to_numpy(bool), *levels])
+        return self.encoder_.transform(X) @ self.coef_ + self.intercept_

@@ -93,7 +93,7 @@ def roc_curves(run: Run) -> Picture:
 def confusion_matrices(run: Run) -> Picture:
     predictions = run.of_main(run.predictions)
     called = (predictions.probability >= THRESHOLD).astype(int).rename("called")
-    counts = predictions.groupby(["task", "state", "label", called], sort=False).size() / run.study.repeats
+    counts = predictions.groupby(["task", "state", "label", called], sort=False).size() / run.plan.repeats
     run.save_table("confusion", counts.rename("records_per_repetition").reset_index())
     cells = list(predictions[["task", "state"]].drop_duplicates().itertuples(index=False))
 

@@ -22,9 +22,10 @@ def top_region_charts(run: Run) -> Picture | Html:
     def draw() -> Figure:
         figure, every = panels(len(tops), len(run.cohort.layout.points), 2.1)
         for axes, ((task, modality), top) in zip(every, tops.items(), strict=True):
-            readable, truth = (task, modality) in run.informative, planted(run, task, modality)
+            readable, truth = top.finding.any(), planted(run, task, modality)
             names = [full_name(region) + (" *" if region in truth else "") for region in top.region]
-            axes.barh(range(len(top)), top.score, color=COLOURS[modality] if readable else GREY)
+            axes.barh(range(len(top)), top.score, color=[COLOURS[modality] if own else GREY for own in top.finding])
+            axes.hlines(range(len(top)), top.low.astype(float), top.high.astype(float), "black", linewidth=0.8)
             axes.set_yticks(range(len(top)), names, fontsize=7)
             axes.invert_yaxis()
             axes.xaxis.set_major_locator(MaxNLocator(3))
@@ -46,7 +47,7 @@ def surface_maps(run: Run) -> Picture | Html:
     for task in run.tasks:
         tops = {modality: top for (name, modality), top in top_regions(run).items() if name == task and len(top)}
         own = {modality: top.region.iloc[0] for modality, top in tops.items() if has_surface(top.region.iloc[0])}
-        doubtful = " and ".join(MODALITIES[modality] for modality in own if (task, modality) not in run.informative)
+        doubtful = " and ".join(MODALITIES[modality] for modality in own if not tops[modality].finding.iloc[0])
         if own:
             peaks[f"{task} ({doubtful}: {AT_CHANCE})" if doubtful else task] = own
     if not run.main.is_brainmoe:
@@ -57,8 +58,8 @@ def surface_maps(run: Run) -> Picture | Html:
 
 
 def architecture(run: Run) -> Picture | Html:
-    if not run.main.is_brainmoe:
-        return paragraphs("BrainMoE is not this study's main model.")
+    if not run.main.is_brainmoe or run.main.table:
+        return paragraphs("The diagram is of BrainMoE as published, and this page is about another model.")
     layout = run.cohort.layout
     return publish(
         run,

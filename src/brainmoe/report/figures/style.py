@@ -24,3 +24,9 @@ STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "text.parse_math": False,  # a $ in a task's name is text
 }
+
+
+def series_style(number: int) -> dict[str, Any]:
+    """A colour and a dash pattern for one of many lines."""
+    colours = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")
+    return {"color": colours[number % len(colours)], "linestyle": ("-", "--", "-.", ":")[number % 4]}

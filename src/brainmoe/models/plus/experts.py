@@ -1,0 +1,74 @@
+"""The experts. Each is fitted on a sample, and also gives that sample's scores by inner fits that did not see them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist, squareform
+
+from brainmoe.data.covariance import map_spectrum
+from brainmoe.data.summaries import edges
+from brainmoe.models.plus.ridge import Sample, dual_weights
+
+PENALTY = 1.5  # for features of total variance 1
+SHARED_PENALTY = 0.3
+COMPONENTS = 4
+
+
+class View(NamedTuple):
+    """The linear expert of one kind of feature in one modality, and what it hands to the shared expert."""
+
+    mean: np.ndarray  # (feature,)
+    projection: np.ndarray  # (feature, output): the expert's score, then the leading principal components
+
+
+class Shared(NamedTuple):
+    """Radial-basis ridge regression on the views' components. It can learn what is not linear, or not additive."""
+
+    centres: np.ndarray  # (training record, component)
+    weights: np.ndarray  # (training record,)
+
+    def score(self, components: np.ndarray) -> np.ndarray:
+        return _similarity(components, self.centres) @ self.weights
+
+
+def fit_view(features: np.ndarray, sample: Sample, are_edges: bool) -> tuple[View, np.ndarray]:
+    mean = features.mean(axis=0)
+    centred = features - mean
+    scale = np.ones(len(mean), np.float32) if are_edges else centred.std(axis=0).clip(min=0.01)
+    centred /= scale
+    kernel = (centred @ centred.T).astype(float)
+    variance = kernel.trace() / len(kernel) or 1
+    kernel /= variance
+    weights = (dual_weights(kernel, sample, PENALTY).T / variance).astype(np.float32) @ centred
+    if are_edges:
+        weights = np.stack([_sharpen(row) for row in weights])
+    components = (_leading_directions(kernel).T / np.sqrt(variance)).astype(np.float32) @ centred
+    projection = np.vstack([weights[-1], components]) / scale
+    return View(mean, projection.T), sample.held_out(centred @ weights.T)
+
+
+def fit_shared(centres: np.ndarray, sample: Sample) -> tuple[Shared, np.ndarray]:
+    kernel = _similarity(centres, centres)
+    weights = dual_weights(kernel, sample, SHARED_PENALTY)
+    scores = kernel @ weights
+    return Shared(centres, weights[:, -1]), sample.held_out(scores - scores.mean(axis=0) + scores[:, -1].mean())
+
+
+def _sharpen(weights: np.ndarray) -> np.ndarray:
+    """Favour the few networks that carry most weight: noise spreads over all eigenvalues of the weight matrix."""
+    matrix = squareform(weights.astype(float), checks=False)
+    sharpened = edges(map_spectrum(lambda values: values * np.abs(values), matrix))
+    return (sharpened * np.linalg.norm(weights) / (np.linalg.norm(sharpened) or 1)).astype(np.float32)
+
+
+def _leading_directions(kernel: np.ndarray) -> np.ndarray:
+    """(record, component) dual weights, scaled so that the components' variances sum to 1."""
+    from sklearn.utils.extmath import randomized_svd
+
+    vectors, values, _ = randomized_svd(kernel, COMPONENTS, n_iter=4, random_state=1)
+    values = values.clip(min=1e-6)
+    return vectors / np.sqrt(values * values.sum() / len(kernel))
+
+
+def _similarity(records: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return np.exp(-cdist(records, centres, "sqeuclidean") / (centres.var(axis=0).sum() or 1))

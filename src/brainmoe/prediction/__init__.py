@@ -1,0 +1,1 @@
+"""Scoring new people with a finished run."""

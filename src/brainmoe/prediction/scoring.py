@@ -1,0 +1,90 @@
+"""New records, scored by the mean of each model's folds."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from brainmoe.data.arrays import Arrays
+from brainmoe.data.check import check_cohort
+from brainmoe.data.cohort import Cohort, Task
+from brainmoe.data.covariates import typed_covariates
+from brainmoe.errors import BrainMoEError, list_some
+from brainmoe.prediction.ensembles import Ensembles
+from brainmoe.prediction.request import Request, seen_in
+from brainmoe.prediction.result import CONTRIBUTION_COLUMNS, Prediction
+from brainmoe.study import CONTROL
+from brainmoe.training.dispatch import run_on_fits
+
+_UNSCORED = (
+    "no model can score it. Either every fold trained on this person, or the record lacks a modality that the "
+    "models need."
+)
+
+
+def score_records(ensembles: Ensembles, data: Path, participants: Path | None, explain: bool) -> Prediction:
+    study, layout = ensembles.study, ensembles.cohort.layout
+    with TemporaryDirectory() as folder:
+        settings = study.model_copy(update={"data": data, "participants": participants})
+        cohort = check_cohort(settings, Path(folder), layout)
+        new = Task("new", cohort.records, cohort.covariates, layout)
+        fits = [fit for own in ensembles.fits.values() for fit in own]
+        _require_covariates(new, fits[0].task, study.remove_covariates)
+        requests = [Request(fit, new, Arrays(Path(folder), layout), explain) for fit in fits]
+        answers = run_on_fits("Predicting", "brainmoe.prediction.member:answer", requests, [1] * len(fits), study)
+    labels, details = ensembles.cohort.labels(study.tasks), []
+    contributions: list[pd.DataFrame] = []
+    for (task, model), group in groupby(zip(fits, answers, strict=True), lambda pair: (pair[0].task, pair[0].model)):
+        (first, *_), own = zip(*group, strict=True)
+        table = _mean_of_folds(cohort, first.states, own).assign(task=task.name, model=model.name)
+        table["label"] = table.label.map({CONTROL: 0, labels[task.name]: 1})
+        table["in_training"] = seen_in(cohort.records, task.records)[table.index]
+        details.append(table)
+        contributions += _contributions(table, own, layout.regions)
+    scored = pd.concat(details, ignore_index=True)
+    unscored = cohort.records.file[~cohort.records.record_id.isin(scored.record_id)]
+    left_out = pd.DataFrame({"file": unscored, "reason": _UNSCORED, "kind": "no model can score it"})
+    return Prediction(
+        details=scored,
+        contributions=pd.concat(contributions or [pd.DataFrame()]).reindex(columns=CONTRIBUTION_COLUMNS),
+        exclusions=pd.concat([cohort.exclusions.drop(columns="label"), left_out], ignore_index=True),
+        titles={fit.model.name: fit.model.title for fit in fits},
+        unfinished=ensembles.unfinished,
+        simulated=cohort.simulated or ensembles.cohort.simulated,
+        resamples=study.resamples,
+    )
+
+
+def _require_covariates(new: Task, training: Task, names: Sequence[str]) -> None:
+    """A value that training always had cannot be missing: its effect would stay in the record."""
+    for name, values in typed_covariates(new, names, like=training).items():
+        if values.isna().any() and training.covariates[name].notna().all():
+            raise BrainMoEError(
+                f"This run removes {name}, and {list_some(new.records.file[values.isna()])} have no usable {name}. "
+                "Add it to the participants table."
+            )
+
+
+def _mean_of_folds(cohort: Cohort, states: Sequence[str], answers: Sequence[Any]) -> pd.DataFrame:
+    """A row for each state and record that any fold scored, indexed by the record's position."""
+    by_fold = np.stack([answer.probabilities for answer in answers])
+    folds = np.isfinite(by_fold).sum(axis=0)
+    state, position = np.nonzero(folds)
+    return cohort.records.iloc[position][["participant_id", "record_id", "label"]].assign(
+        state=np.array(states)[state],
+        probability=np.nansum(by_fold, axis=0)[state, position] / folds[state, position],
+        folds=folds[state, position],
+    )
+
+
+def _contributions(table: pd.DataFrame, answers: Sequence[Any], regions: Sequence[str]) -> Iterator[pd.DataFrame]:
+    fullest = table[~table.index.duplicated()]
+    for modality in dict.fromkeys(name for answer in answers for name in answer.drops):
+        found = [answer.drops[modality] for answer in answers if answer.drops]
+        by_fold = pd.concat(pd.DataFrame(drops.values, drops.positions, regions) for drops in found)
+        means = by_fold.groupby(level=0).mean().melt(var_name="region", value_name="contribution", ignore_index=False)
+        yield means.sort_index(kind="stable").join(fullest).assign(modality=modality)

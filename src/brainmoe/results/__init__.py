@@ -1,0 +1,1 @@
+"""A run's results, each computed once from its saved fits."""

@@ -1,0 +1,74 @@
+"""Training a model of any kind on one fold, and getting it back."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file
+from threadpoolctl import ThreadpoolController
+
+from brainmoe.errors import BrainMoEError
+from brainmoe.models.catalogue import OWN, PLUS
+from brainmoe.training.estimators import EstimatorLearner
+from brainmoe.training.fits import Fit
+from brainmoe.training.learner import Learner
+from brainmoe.training.plus import PlusLearner
+
+EXPERTS = ("eeg", "fmri", "shared")
+_thread_pools = cache(ThreadpoolController)  # looking for them takes as long as a small fit
+
+
+def learner_for(fit: Fit) -> Learner:
+    if fit.model.kind == PLUS:
+        return PlusLearner(fit)
+    given = fit.model.load()
+    if not fit.model.table:
+        from torch import nn
+
+        from brainmoe.training.networks import NetworkLearner
+
+        if isinstance(given, type) and issubclass(given, nn.Module):
+            return NetworkLearner(fit, given)
+    return EstimatorLearner(fit, given)
+
+
+def restored(fit: Fit) -> Learner:
+    """A finished fit's model."""
+    learner = learner_for(fit)
+    learner.restore(load_file(fit.weights_file))
+    return learner
+
+
+@contextmanager
+def working_on(fit: Fit) -> Iterator[None]:
+    """One thread, so that results do not depend on the workers, and errors that say which fit failed."""
+    where = f"{fit.model.title} on {fit.task.name}, repeat {fit.repeat}, fold {fit.fold}"
+    try:
+        with _thread_pools().limit(limits=1):
+            yield
+    except BrainMoEError as error:
+        raise BrainMoEError(f"{where}: {error}") from None
+    except Exception as error:
+        if fit.model.kind != OWN:
+            raise
+        raise BrainMoEError(f"{where} failed:\n{traceback.format_exc(limit=-4)}") from error
+
+
+def held_out_predictions(learner: Learner) -> dict[str, list[Any]]:
+    """The columns of a table with a row for each tested record in each state that it allows."""
+    fit = learner.fit
+    scores = learner.predict(learner.inputs, fit.tested)
+    states, columns = np.nonzero(fit.allowed[:, fit.tested])
+    if not np.isfinite(scores.probabilities[states, columns]).all():
+        raise BrainMoEError("a prediction is not a number. Lower learning_rate.")
+    records = fit.task.records.iloc[fit.tested[columns]]
+    gates = [] if scores.gates is None else scores.gates[states, columns].T.tolist()
+    return {
+        "state": np.array(fit.states)[states].tolist(),
+        **{name: records[name].tolist() for name in ("participant_id", "record_id", "label")},
+        "probability": scores.probabilities[states, columns].tolist(),
+        **{f"gate_{expert}": weights for expert, weights in zip(EXPERTS, gates, strict=False)},
+    }

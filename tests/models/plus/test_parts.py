@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from scipy.linalg import logm
+from scipy.spatial.distance import squareform
+from sklearn.linear_model import Ridge
+from sklearn.metrics import roc_auc_score
+
+from brainmoe.data.summaries import edges, regional_profile, series_connectivity
+from brainmoe.models.plus.gate import fit_gate
+from brainmoe.models.plus.model import BrainMoEPlus
+from brainmoe.models.plus.ridge import Sample, dual_weights
+
+STATES = ["full", "eeg_only", "fmri_only"]
+REGIONS = 7
+
+
+def sample_of(labels, people=None):
+    return Sample.split(labels, np.arange(len(labels)) if people is None else people, np.zeros((len(labels), 0)))
+
+
+def noise(count, seed=0):
+    rng = np.random.default_rng(seed)
+    sizes = {"connectivity": REGIONS * (REGIONS - 1) // 2, "profile": 2 * REGIONS}
+    names = [(modality, kind) for modality in ("eeg", "fmri") for kind in sizes]
+    return {f"{modality}_{kind}": rng.standard_normal((count, sizes[kind]), np.float32) for modality, kind in names}
+
+
+def fitted(features, labels):
+    has = dict.fromkeys(("eeg", "fmri"), np.ones(len(labels), bool))
+    return BrainMoEPlus.fit(
+        {name: own[: len(labels)] for name, own in features.items()}, has, sample_of(labels), STATES
+    )
+
+
+def held_out_aucs(features, labels, trained):
+    scores = fitted(features, labels[:trained]).probabilities(features, STATES)
+    return [roc_auc_score(labels[trained:], own[trained:]) for own in scores]
+
+
+@pytest.mark.parametrize("regions", [5, 120])
+def test_connectivity_of_one_window_is_the_logarithm_of_the_shrunk_correlation(regions):
+    series = np.random.default_rng(0).permuted(np.tile([-1.0, 1.0], (regions, 40)), axis=1)  # no point is a jolt
+    expected = edges(logm(np.eye(regions) + np.corrcoef(series)))
+    np.testing.assert_allclose(series_connectivity(1e-22 * series + 1e-21), expected, atol=1e-7)
+
+
+def test_the_profile_shows_the_band_and_the_relative_level_in_any_unit():
+    series = np.sin(2 * np.pi * np.outer([4, 100], np.arange(400)) / 400) * [[1], [np.e**2]]
+    profile = regional_profile(series * 1e-22)
+    assert list(profile[:, :-1].argmax(axis=1)) == [0, 5] and profile[:, -1] == pytest.approx([-1, 1])
+
+
+def test_inner_fits_equal_ridge_regressions_that_never_saw_the_held_out_people():
+    rng = np.random.default_rng(0)
+    people = np.repeat(np.arange(20), 2)
+    features, sample = rng.standard_normal((40, 9)), sample_of(people % 2, people)
+    weights = dual_weights(features @ features.T, sample, 3.0).T @ features
+    assert (sample.inner_fold[::2] == sample.inner_fold[1::2]).all()
+    for fold, found in enumerate(weights):
+        kept = sample.inner_fold != fold
+        np.testing.assert_allclose(found, Ridge(3.0).fit(features[kept], 2 * sample.labels[kept] - 1).coef_, atol=1e-5)
+
+
+def test_the_gate_finds_the_true_log_odds_and_shuts_out_noise():
+    rng, labels = np.random.default_rng(0), (np.arange(6000) % 3 == 0).astype(int)
+    scores = rng.standard_normal((6000, 4)) + np.outer(labels, [1.0, 0, 0.5, 0])
+    gate = fit_gate(scores, np.array([True, True, False, False]), sample_of(labels))
+    assert gate.weights == pytest.approx([1, 0, 0.5, 0], abs=0.08) and gate.weights[3] == 0
+    assert gate.offset == pytest.approx(-(1 + 0.25) / 2, abs=0.08) and gate.trust.sum() == pytest.approx(1)
+
+
+def test_a_noisy_modality_does_not_spoil_a_good_one_and_two_good_ones_add_up():
+    features, labels = noise(2200), np.arange(2200) % 2
+    features["eeg_connectivity"][:, :3] += 0.8 * labels[:, None]
+    full, eeg, fmri = held_out_aucs(features, labels, 200)
+    assert eeg > 0.78 and abs(full - eeg) < 0.02 and abs(fmri - 0.5) < 0.04
+    features["fmri_profile"][:, :3] += 0.8 * labels[:, None]
+    full, eeg, fmri = held_out_aucs(features, labels, 200)
+    assert full > max(eeg, fmri) + 0.04
+
+
+def test_the_shared_expert_learns_what_neither_modality_shows_alone():
+    features, signs = noise(900), np.random.default_rng(1).choice([-1, 1], (2, 900))
+    for modality, sign in zip(("eeg", "fmri"), signs, strict=True):
+        features[f"{modality}_connectivity"] += 2 * sign[:, None]
+    full, eeg, fmri = held_out_aucs(features, (signs[0] == signs[1]).astype(int), 300)
+    assert full > 0.9 and max(eeg, fmri) < 0.6
+
+
+def test_a_masked_modality_is_never_read_and_a_saved_model_is_the_same():
+    features, labels = noise(40), np.arange(40) % 2
+    model = fitted(features, labels)
+    expected = model.probabilities(features, ["eeg_only"])
+    spoilt = {name: own * np.nan if "fmri" in name else own for name, own in features.items()}
+    restored = BrainMoEPlus.from_arrays(dict(sorted(model.to_arrays().items())))
+    np.testing.assert_array_equal(restored.probabilities(spoilt, ["eeg_only"]), expected)
+    assert model.trust("eeg_only")[1] == 0 and model.trust("full").sum() == pytest.approx(1)
+
+
+def test_occlusion_equals_scoring_with_the_region_set_to_the_training_average():
+    features, labels = noise(60), np.arange(60) % 2
+    model = fitted(features, labels)
+    model.gates["full"].weights[:] = 0.5  # so that every expert speaks
+    drops = model.occlude(features, "full", "fmri", REGIONS)
+    for region in range(REGIONS):
+        own = np.arange(REGIONS) == region
+        masks = {"fmri_connectivity": squareform(own[:, None] ^ own), "fmri_profile": np.repeat(own, 2)}
+        silenced = {name: np.where(mask, features[name].mean(axis=0), features[name]) for name, mask in masks.items()}
+        intact, without = (model.probabilities(given, ["full"])[0] for given in (features, features | silenced))
+        np.testing.assert_allclose(drops[:, region], intact - without, atol=1e-5)
+    assert np.abs(drops).max() > 0.01
