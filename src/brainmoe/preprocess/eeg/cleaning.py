@@ -47,7 +47,8 @@ def clean(scalp: Scalp, settings: EEGSettings) -> Cleaned:
 
     components = find_components(
         stretches.epochs(scalp.signal, *training_band(scalp.rate))[np.ix_(~bad, calm)].reshape(len(epochs), -1),
-        scalp.montage.pick(names[~bad].tolist()).info(scalp.rate),
+        scalp.rate,
+        scalp.montage.pick(names[~bad].tolist()),
         settings,
     )
     average_reference = np.eye(len(epochs)) - 1 / len(epochs)

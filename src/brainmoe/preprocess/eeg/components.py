@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import mne
 import numpy as np
-from mne_icalabel.iclabel import iclabel_label_components
 
 from brainmoe.errors import RecordError
+from brainmoe.preprocess.eeg.iclabel import CLASSES, MAINS, classify
+from brainmoe.preprocess.eeg.montage import Montage
 from brainmoe.preprocess.eeg.settings import EEGSettings
 
-CLASSES = ("brain", "muscle", "eye", "heart", "line noise", "channel noise", "other")  # in ICLabel's order
-_FIT_RATE = 100  # samples a second that the fit sees
+_LOSSLESS_RATE = 250  # Hz: the 100 Hz filter lets nothing through above 125 Hz
+_FIT_RATE = 80  # the fewest samples a second that the fit sees
+_TOLERANCE = 1e-4  # of the gradient, whose sampling error is some fifty times as large
 _USUAL_AMPLITUDE = 20e-6  # volts
 _MIN_RANK = 5
 
@@ -29,10 +31,15 @@ def training_band(rate: float) -> tuple[float, float | None]:
     return 1, 100 if rate > 200 else None
 
 
-def find_components(signal: np.ndarray, info: mne.Info, settings: EEGSettings) -> Components:
-    """Decompose a (channel, sample) signal that is filtered to `training_band`. It is overwritten."""
+def find_components(signal: np.ndarray, rate: float, montage: Montage, settings: EEGSettings) -> Components:
+    """Decompose a (channel, sample) signal that is filtered to `training_band`."""
+    skip = max(1, int(rate // _LOSSLESS_RATE))
+    signal, info = signal[:, ::skip].copy(), montage.info(rate / skip)
     step = max(1, int(info["sfreq"] // _FIT_RATE))
     signal -= signal.mean(axis=0)
+    # Left in, mains hum takes up components and decides the labels of others.
+    if mains := [frequency for frequency in MAINS if frequency + 1 < info["sfreq"] / 2]:
+        signal = mne.filter.notch_filter(signal, info["sfreq"], mains, copy=False)
     # ICLabel's spectra depend on the unit, which a file may misstate by a factor of 1000 or a million.
     signal *= 1000.0 ** np.round(np.log10(_USUAL_AMPLITUDE / np.median(signal[:, ::step].std(axis=1))) / 3)
     variances = np.linalg.eigvalsh(np.cov(signal[:, ::step]))
@@ -43,17 +50,16 @@ def find_components(signal: np.ndarray, info: mne.Info, settings: EEGSettings) -
             f"its {len(signal)} good channels hold only {rank} independent signals. Look for bridged electrodes.",
         )
 
-    raw = mne.io.RawArray(signal, info)
-    extended_infomax = {"ortho": False, "extended": True}
+    extended_infomax = {"ortho": False, "extended": True, "tol": _TOLERANCE}
     ica = mne.preprocessing.ICA(
         min(settings.components, rank), method="picard", fit_params=extended_infomax, rng=settings.seed
     )
-    ica.fit(raw, decim=step)
-    probabilities = iclabel_label_components(raw, ica, inplace=False)
-    eye = probabilities[:, CLASSES.index("eye")] > settings.eye_probability
-    muscle = probabilities[:, CLASSES.index("muscle")] > settings.muscle_probability
-
+    ica.fit(mne.io.RawArray(signal, info), decim=step)
     maps = ica.get_components().T
     unmixing = ica.unmixing_matrix_ @ ica.pca_components_[: ica.n_components_]
+
+    probabilities = classify(maps, montage.positions, 1e6 * unmixing @ signal, info["sfreq"])
+    eye = probabilities[:, CLASSES.index("eye")] > settings.eye_probability
+    muscle = probabilities[:, CLASSES.index("muscle")] > settings.muscle_probability
     remover = np.eye(len(signal)) - maps[eye | muscle].T @ unmixing[eye | muscle]
     return Components(maps, probabilities, eye, muscle, remover)

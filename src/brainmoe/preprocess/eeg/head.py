@@ -57,7 +57,7 @@ def build_head(folder: Path, montage: Montage, settings: EEGSettings) -> Head:
     forward = mne.make_forward_solution(
         fitted.info(rate=1), None, sources, mne.make_bem_solution(layers), meg=False, mindist=_MIN_SOURCE_DEPTH
     )
-    return Head(forward, _parcels(folder, labels, forward["src"]), distance)
+    return Head(forward, order_parcels(folder, labels, forward["src"]), distance)
 
 
 def fit_electrodes(folder: Path, montage: Montage) -> tuple[Montage, float]:
@@ -73,7 +73,7 @@ def fit_electrodes(folder: Path, montage: Montage) -> tuple[Montage, float]:
     return Montage(montage.names, positions, fiducials), 1000 * float(np.median(fit.compute_dig_mri_distances()))
 
 
-def _parcels(folder: Path, labels: list[mne.Label], sources: mne.SourceSpaces) -> list[mne.Label]:
+def order_parcels(folder: Path, labels: list[mne.Label], sources: mne.SourceSpaces) -> list[mne.Label]:
     """By name: MNE lists labels alphabetically."""
     used = {side: space["vertno"] for side, space in zip(HEMISPHERES, sources, strict=True)}
     found = {canonical_name(label.name): label for label in labels if np.isin(label.vertices, used[label.hemi]).any()}

@@ -28,7 +28,7 @@ class EEGSettings(Settings):
     """The filter's upper edge, in Hz."""
     min_channel_correlation: float = Field(default=0.4, ge=0, lt=1)
     """A channel fails a second in which it correlates less than this with the channels most like it."""
-    max_failed_share: float = Field(default=0.01, ge=0, le=1)
+    max_failed_share: float = Field(default=0.1, ge=0, le=1)
     """A channel is bad if it fails a greater share of its seconds."""
     max_bad_channel_share: float = Field(default=0.3, ge=0, le=0.5)
     """A recording with a greater share of bad channels is excluded."""

@@ -41,7 +41,7 @@ def read_sidecars(recording: Recording) -> Sidecars:
             marks = [
                 Mark(text, float(row["onset"]), float(row.get("duration", 0)))
                 for row in read_table(path, "onset").values()
-                for text in row.values()
+                for text in dict.fromkeys(row.values())
                 if is_relevant(text) and "onset" in row
             ]
     for path in files("electrodes.tsv")[-1:]:

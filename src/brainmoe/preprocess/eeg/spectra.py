@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import periodogram
+from scipy.fft import rfft, rfftfreq
+from scipy.signal import get_window
 
 FREQUENCIES = np.arange(1.0, 101.0)  # the grid of every recording's quality-control spectra, in Hz
 
@@ -15,9 +16,15 @@ class Spectra:
 
     @classmethod
     def of(cls, epochs: np.ndarray, rate: float) -> "Spectra":
-        """Hann periodograms of (channel, epoch, sample)."""
-        frequencies = np.fft.rfftfreq(epochs.shape[-1], 1 / rate)
-        return cls(frequencies, np.array([periodogram(channel, rate, "hann")[1] for channel in epochs]))
+        """Hann periodograms of (channel, epoch, sample). SciPy's `periodogram` takes three times as long."""
+        window = get_window("hann", epochs.shape[-1])
+        frequencies = rfftfreq(len(window), 1 / rate)
+        density = np.empty((*epochs.shape[:2], len(frequencies)))
+        for number, channel in enumerate(epochs):
+            density[number] = np.abs(rfft(window * (channel - channel.mean(axis=1, keepdims=True)))) ** 2
+        density[..., 1 : (len(window) + 1) // 2] *= 2  # for the negative frequencies
+        density /= rate * np.sum(window**2)
+        return cls(frequencies, density)
 
     def power(self, low: float, high: float) -> np.ndarray:
         """(channel, epoch) power from `low` to `high` Hz, with both ends."""
