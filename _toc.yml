@@ -1,6 +1,11 @@
 format: jb-book
 root: book/index
 parts:
+  - caption: Preprocessing
+    chapters:
+      - file: notebooks/00_eeg
+      - file: notebooks/00_fmri
+      - file: notebooks/00_pairing
   - caption: Results
     chapters:
       - file: notebooks/01_check
@@ -26,6 +31,9 @@ parts:
     chapters:
       - file: book/quick_start
       - file: book/data
+      - file: book/preprocessing
+      - file: book/eeg
+      - file: book/fmri
       - file: book/settings
       - file: book/runs
       - file: book/prediction

@@ -46,7 +46,7 @@ def test_mistakes_name_the_file_and_the_mend(tmp_path, line, message):
 
 
 def test_example_studies_load():
-    studies = {path.stem: Study.load(path) for path in (SOURCES / "studies").glob("*.yml") if path.stem != "cpac"}
+    studies = {path.stem: Study.load(path) for path in (SOURCES / "studies").glob("*.yml")}
     assert studies["abide"].drop_regions == ["#3455"]
     assert list(studies["hbn"].tasks.values()) == [1, 2, 3, 4, 5]
 

@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"brainmoe: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("\nbrainmoe: stopped. The same command goes on from the last finished fold.", file=sys.stderr)
+        print("\nbrainmoe: stopped. The same command goes on from what is finished.", file=sys.stderr)
         return 130
 
 
@@ -38,7 +38,17 @@ def _parser() -> argparse.ArgumentParser:
         return subparser.add_argument
 
     argument = add("demo", _demo)
-    argument("--output", type=Path, metavar="DIR", help="default: runs/demo")
+    argument("--output", type=Path, metavar="DIR", help="default: runs/demo, or runs/demo_recordings")
+    argument("--recordings", action="store_true", help="start from simulated raw EEG and BOLD images")
+
+    argument = add("preprocess", _preprocess)
+    argument("--eeg", type=Path, metavar="BIDS_DIR")
+    argument("--fmri", type=Path, metavar="DERIVATIVES_DIR", help="the output of fMRIPrep or C-PAC")
+    argument("--labels", type=Path, metavar="TABLE", help="participant_id and label, or HBN's consensus export")
+    argument("--output", type=Path, metavar="OUT", help="the folder for the records")
+    argument("--freesurfer", type=Path, metavar="SUBJECTS_DIR", help="default: templates for everyone")
+    argument("--settings", type=Path, metavar="FILE", help="a YAML file, which the other options override")
+    argument("--workers", type=int, metavar="N", help="default: one per CPU core")
 
     argument = add("import", _import)
     argument("manifest", type=Path, help="a table of participant_id, label and matrix files")
@@ -79,11 +89,24 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _demo(output: Path | None) -> None:
+def _demo(output: Path | None, recordings: bool) -> None:
     """Build a book from a small simulated cohort."""
-    from brainmoe.demo import default_demo_folder, prepare_demo
+    if recordings:
+        from brainmoe.preprocess.demo import default_recordings_folder, prepare_recordings_demo
 
-    _run(prepare_demo(output or default_demo_folder()), "book")
+        _run(prepare_recordings_demo(output or default_recordings_folder()), "book")
+    else:
+        from brainmoe.demo import default_demo_folder, prepare_demo
+
+        _run(prepare_demo(output or default_demo_folder()), "book")
+
+
+def _preprocess(**options: Any) -> int:
+    """Turn EEG and fMRI recordings into H5 records. Exits 1 if any recording fails."""
+    from brainmoe.preprocess.pipeline import preprocess
+
+    print(done := preprocess(**options))
+    return int(bool(done.failures))
 
 
 def _import(manifest: Path, output: Path, regions_in: "RegionsIn | None") -> int:

@@ -23,14 +23,13 @@ class _OwnKernel(AsyncKernelManager):
         return super().start_kernel(*arguments, **options | {"stderr": DEVNULL})
 
 
-def execute(source: Path, target: Path, study_file: Path, **parameters: str) -> None:
-    """The study goes by its bare name, from its own folder, so that no local path enters the page."""
+def execute(source: Path, target: Path, folder: Path, parameters: dict[str, str]) -> None:
     try:
         papermill.execute_notebook(
             source,
             target,
-            {"study": f"./{study_file.name}", **parameters},
-            cwd=study_file.parent,
+            parameters,
+            cwd=folder,
             kernel_name="python3",
             kernel_manager_class=_OwnKernel,
             progress_bar=False,

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from brainmoe.book.site import build_site
-from brainmoe.book.staging import TRAINING, Stage
+from brainmoe.book.staging import QUALITY, TRAINING, Stage
 from brainmoe.data.cache import cohort_folder
 from brainmoe.errors import BrainMoEError, suggest
 from brainmoe.models.catalogue import find_models
@@ -13,6 +13,7 @@ from brainmoe.run_folder import RunFolder
 from brainmoe.study import STEPS, Study
 
 NOTEBOOKS = {
+    **dict.fromkeys(QUALITY, "check"),
     "notebooks/01_check": "check",
     TRAINING: "train",
     "notebooks/03_evaluate": "evaluate",

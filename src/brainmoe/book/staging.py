@@ -10,6 +10,7 @@ import yaml
 
 from brainmoe.book.notebooks import execute
 from brainmoe.files import slug
+from brainmoe.preprocess.quality import is_preprocessed
 from brainmoe.report.display import SIMULATED
 from brainmoe.run import Run
 from brainmoe.run_folder import remove
@@ -17,6 +18,7 @@ from brainmoe.run_folder import remove
 _PACKAGED = Path(__file__).parent / "sources"
 SOURCES = _PACKAGED if _PACKAGED.exists() else Path(__file__).parents[3]  # a wheel, or a checkout
 TRAINING = "notebooks/02_train"
+QUALITY = [f"notebooks/00_{name}" for name in ("eeg", "fmri", "pairing")]
 BY_MODEL = [f"notebooks/{name}" for name in ("03_evaluate", "04_compare", "06_subgroups", "07_occlude", "08_figures")]
 # The theme writes titles into pages unescaped.
 _LOOKALIKES = str.maketrans('<>&"', "\uff1c\uff1e\uff06\u201d")
@@ -32,6 +34,8 @@ class Stage:
 
     def pages_of(self, notebook: str) -> dict[str, dict[str, str]]:
         """The pages that a notebook yields, with the parameters of each."""
+        if notebook in QUALITY and not is_preprocessed(self.run.study.data):
+            return {}
         if notebook == TRAINING:
             return {f"{notebook}_{slug(task)}": {"task": task} for task in self.run.tasks}
         if notebook in BY_MODEL and len(self.run.featured) > 1:
@@ -40,7 +44,9 @@ class Stage:
 
     def execute(self, notebook: str, page: str, parameters: dict[str, str]) -> None:
         target = self.path / f"{page}.ipynb"
-        execute(SOURCES / f"{notebook}.ipynb", target, self.study_file, **parameters)
+        # The study goes by its bare name, from its own folder, so that no local path enters the page.
+        study = {"source" if notebook in QUALITY else "study": f"./{self.study_file.name}"}
+        execute(SOURCES / f"{notebook}.ipynb", target, self.study_file.parent, study | parameters)
         executed = nbformat.read(target, as_version=4)
         if subject := parameters.get("task") or ("model" in parameters and self.run.model(parameters["model"]).title):
             title, newline, rest = executed.cells[0].source.partition("\n")
@@ -60,6 +66,7 @@ class Stage:
             part["chapters"] = [
                 {"file": page} for chapter in part["chapters"] for page in self.pages_of(chapter["file"])
             ]
+        contents["parts"] = [part for part in contents["parts"] if part["chapters"]]
         self._write_yaml("_config.yml", config)
         self._write_yaml("_toc.yml", contents)
 

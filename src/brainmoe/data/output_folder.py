@@ -1,5 +1,6 @@
 """Folders of records that we write: safe to write again, and never over a user's own files."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +10,7 @@ from brainmoe.data.record import SUFFIXES
 from brainmoe.errors import BrainMoEError, list_some
 from brainmoe.files import file_digest, read_saved_json, write_json
 
-_WRITTEN = ".written.json"
+_WRITTEN, _SCRATCH = ".written.json", ".brainmoe-scratch-"
 
 
 @contextmanager
@@ -19,21 +20,25 @@ def rewriting(folder: Path) -> Iterator[Path]:
     Records left from an earlier call would otherwise join the cohort unnoticed.
     """
     written = read_saved_json(folder / _WRITTEN) or {}
-    present = [path for path in folder.glob("[!.]*") if path.suffix.lower() in (*SUFFIXES, ".tsv")]
-    if foreign := [path.name for path in present if file_digest(path) not in written.get(path.name, ())]:
+    files = [path for path in folder.glob("[!.]*") if path.suffix.lower() in (*SUFFIXES, ".tsv")]
+    present = {path.name: file_digest(path) for path in files}
+    if foreign := [name for name, digest in present.items() if digest not in written.get(name, ())]:
         raise BrainMoEError(
             f"{folder} holds {list_some(sorted(foreign))}, which brainmoe did not write or which changed since. "
             "Choose a new folder."
         )
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder, prefix=".") as scratch:
+    for abandoned in folder.glob(f"{_SCRATCH}*"):  # by a command that was killed
+        shutil.rmtree(abandoned)
+    with TemporaryDirectory(dir=folder, prefix=_SCRATCH) as scratch:
         yield Path(scratch)
         new = {path.name: [file_digest(path)] for path in Path(scratch).iterdir()}
         # Both versions are ours until the swap ends, in case it is interrupted.
         both = {name: written.get(name, []) + new.get(name, []) for name in written | new}
         write_json(folder / _WRITTEN, both)
-        for path in present:
-            path.unlink()
-        for name in new:
+        same = {name for name, digest in present.items() if new.get(name) == [digest]}  # these keep their dates
+        for name in present.keys() - same:
+            (folder / name).unlink()
+        for name in new.keys() - same:
             Path(scratch, name).replace(folder / name)
         write_json(folder / _WRITTEN, new)

@@ -142,7 +142,7 @@ def test_an_own_parcellation_in_the_images_space_is_used_in_place_of_the_atlas(s
 
 
 def test_the_cpac_pipeline_has_the_default_settings_and_its_output_is_taken_as_it_is(short):
-    pipeline = yaml.safe_load((Path(__file__).parents[3] / "studies/cpac.yml").read_text())
+    pipeline = yaml.safe_load((Path(__file__).parents[3] / "book/cpac.yml").read_text())
     (regressors,) = pipeline["nuisance_corrections"]["2-nuisance_regression"]["Regressors"]
     defaults, band = FMRISettings(), regressors["Bandpass"]
     assert pipeline["functional_preproc"]["truncation"]["start_tr"] == defaults.drop_volumes
