@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python>=3.11
   - charset-normalizer>=3.3
+  - distributed>=2024.1
   - docutils>=0.21
   - edfio>=0.4.17
   - eeglabio>=0.1.3

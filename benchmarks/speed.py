@@ -1,19 +1,20 @@
-"""Times brainmoe beside the plain route, in one run, and prints the table on the book's speed page.
+"""Training and occlusion beside plain PyTorch, on a simulated cohort of the paper's size.
 
-    python benchmarks/speed.py [--plain ../shared/bench/plain_protocol.py]
+    python benchmarks/speed.py [--repeats 10] [--plain ../shared/bench/plain_protocol.py] [--device cuda]
 
-Run it on an idle machine. Both sides get the same simulated records and the same folds.
+Ten repetitions are the paper's 250 fits. Plain PyTorch does only the smallest task, on the same folds, and its time for
+the whole study is scaled from that.
 """
 
 import argparse
 import os
 import runpy
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import torch
+from measuring import Measured
 from sklearn import metrics as sk
 
 from brainmoe import Run, Study, simulate
@@ -21,40 +22,32 @@ from brainmoe.analysis.attribution import explained_cases
 from brainmoe.analysis.metrics import summarise
 from brainmoe.training.batches import Examples
 from brainmoe.training.hardware import choose_precision
+from brainmoe.training.inputs import Inputs
 
-CPU = torch.device("cpu")
-
-
-def seconds(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+STRENGTH = 0.4  # of the planted effects: weak enough that the AUC is not at its ceiling
 
 
 def show(step, plain, ours):
-    print(f"| {step} | {plain:.3g} | {ours:.3g} | {plain / ours:.1f}x |", flush=True)
+    print(f"| {step} | {plain:,.4g} | {ours:,.4g} | {plain / ours:.1f}x |", flush=True)
 
 
-def plain_inputs(examples, positions):
-    batch = examples.batch(np.asarray(positions))
+def plain_inputs(fit, positions):
+    batch = Examples(Inputs(fit), torch.device(fit.study.device)).batch(np.asarray(positions))
     return [part[modality] for modality in ("eeg", "fmri") for part in (batch.nodes, batch.graphs)]
 
 
-def plain_cross_validation(plain, run):
+def plain_aucs(plain, run):
+    """(fold, state)"""
+    device, aucs = run.study.device, []
+    torch.manual_seed(1)
     for fit in run.fits:
-        examples = Examples(fit, CPU)
-        trained, tested = fit.trained, fit.tested
-        model = plain["PlainBrainMoE"]()
-        plain["fit"](model, plain_inputs(examples, trained), examples.labels[trained], run.study.epochs)
+        model, labels = plain["PlainBrainMoE"]().to(device), torch.tensor(fit.task.labels[fit.trained], device=device)
+        plain["fit"](model, plain_inputs(fit, fit.trained), labels, run.study.epochs)
+        tested, masks = plain_inputs(fit, fit.tested), torch.tensor(plain["STATES"], device=device)
         with torch.no_grad():
-            for mask in torch.tensor(plain["STATES"]):
-                model.eval()(*plain_inputs(examples, tested), mask.expand(len(tested), 2))
-
-
-def plain_occlusion(plain, run):
-    for fit in run.fits:
-        if cases := list(explained_cases(fit)):
-            plain["occlude"](plain["PlainBrainMoE"](), plain_inputs(Examples(fit, CPU), cases))
+            logits = [model.eval()(*tested, mask.expand(len(fit.tested), 2)).cpu() for mask in masks]
+        aucs.append([sk.roc_auc_score(fit.task.labels[fit.tested], own[:, 1] - own[:, 0]) for own in logits])
+    return np.array(aucs)
 
 
 def plain_intervals(predictions, resamples):
@@ -67,37 +60,69 @@ def plain_intervals(predictions, resamples):
             sk.confusion_matrix(labels, probabilities >= 0.5, sample_weight=weights)
 
 
+def record_epochs(run):
+    return run.study.epochs * sum(len(fit.trained) for fit in run.fits)
+
+
+def compare(plain, open_run, repeats):
+    small = {"tasks": ["depression"], "repeats": 2}
+    run, aucs = open_run("small", **small, precision="float32"), {}
+    with Measured() as baseline:
+        aucs["Plain PyTorch"] = plain_aucs(plain, run).mean(axis=0)
+    print("| Step | Usual route, s | brainmoe, s | Ratio |\n|---|---|---|---|")
+    for precision in dict.fromkeys(["float32", choose_precision("auto", torch.device(run.study.device))]):
+        for seed in (2, 3):
+            own = open_run("small", **small, precision=precision, seed=seed)
+            with Measured() as ours:
+                own.train()
+            show(f"{len(own.fits)} fits of one task, {precision}, seed {seed}", baseline.seconds, ours.seconds)
+            aucs[f"brainmoe, {precision}, seed {seed}"] = own.against_chance["mean"].to_numpy()
+    with Measured() as usual:
+        plain_intervals(own.predictions, 100)
+    with Measured() as ours:
+        summarise(own.predictions, 100)
+    show("Intervals, 100 resamples", usual.seconds, ours.seconds)
+
+    whole = open_run("whole", repeats=repeats)
+    with Measured() as study:
+        precision = whole.train()[0]["precision"]
+    scaled = baseline.seconds * record_epochs(whole) / record_epochs(run)
+    show(f"All {len(whole.fits)} fits, {precision}; the usual route scaled", scaled, study.seconds)
+    aucs[f"brainmoe, {precision}, seed 1"] = open_run("whole", **small).against_chance["mean"].to_numpy()
+
+    first = open_run("whole", repeats=1)
+    with Measured() as ours:
+        first.region_scores  # noqa: B018
+    cases = [(fit, explained_cases(fit, fit.summary()["predictions"]).index) for fit in first.fits]
+    with Measured() as usual:
+        for fit, own in cases:
+            if len(own):
+                plain["occlude"](plain["PlainBrainMoE"]().to(fit.study.device), plain_inputs(fit, own)).cpu()
+    show(f"Occlusion of {sum(len(own) for _, own in cases)} cases", usual.seconds, ours.seconds)
+    print(f"\nPeak memory while training the whole study: {study.gigabytes:.1f} GB\n")
+    print("| Training | EEG + fMRI | EEG only | fMRI only |\n|---|---|---|---|")
+    for name, own in sorted(aucs.items()):
+        print(f"| {name} | {' | '.join(f'{value:.3f}' for value in own)} |")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     shared = Path(os.environ.get("BRAINMOE_SHARED", "../shared"))
     parser.add_argument("--plain", type=Path, default=shared / "bench/plain_protocol.py")
-    parser.add_argument("--task", default="depression", help="depression has 167 records, adhd 670")
+    parser.add_argument("--repeats", type=int, default=10)
     parser.add_argument("--epochs", type=int, default=30)
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     options = parser.parse_args()
     if not options.plain.is_file():
         parser.error(f"{options.plain} is missing. Point --plain at the plain PyTorch script.")
-    plain = runpy.run_path(str(options.plain))
-
     with tempfile.TemporaryDirectory() as scratch:
-        data = simulate(Path(scratch, "data"), tasks=[options.task])
-        settings = {"data": data, "models": ["brainmoe"], "repeats": 1, "epochs": options.epochs, "device": "cpu"}
-        precisions = dict.fromkeys(["float32", choose_precision("auto", CPU)])
-        runs = {name: Run(Study(**settings, precision=name, output=Path(scratch, name))) for name in precisions}
-        run = runs["float32"]
-        print("| Step | Plain, s | brainmoe, s | Ratio |\n|---|---|---|---|")
-        baseline = seconds(lambda: plain_cross_validation(plain, run))
-        for precision, own in runs.items():
-            show(f"Cross-validation, {precision}", baseline, seconds(own.train))
-        ours = seconds(lambda: run.drops)
-        show("Occlusion", seconds(lambda: plain_occlusion(plain, run)), ours)
-        predictions = run.predictions
-        show(
-            "Intervals, 200 resamples",
-            seconds(lambda: plain_intervals(predictions, 200)),
-            seconds(lambda: summarise(predictions, 200)),
-        )
-        if "bfloat16" not in runs:
-            print("\nThis CPU has no bfloat16 instructions, so that precision was not timed.")
+        data = simulate(Path(scratch, "data"), strength=STRENGTH)
+        common = {"data": data, "models": ["brainmoe"], "epochs": options.epochs, "device": options.device}
+
+        def open_run(name, **settings):
+            return Run(Study(**common, **settings, output=Path(scratch, name)))
+
+        compare(runpy.run_path(str(options.plain)), open_run, options.repeats)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Tiny cohorts that tests build on."""
 
 import os
+import time
 from pathlib import Path
 
 import numpy as np
@@ -37,3 +38,13 @@ def quick_run(folder, **settings):
     quick = {"repeats": 1, "folds": 3, "epochs": 2, "width": 8, "workers": 1, "resamples": 100}
     quick |= {"data": folder / "data", "output": folder / "run", "models": ["brainmoe"]}
     return Run(Study(**quick | settings))
+
+
+_HELD = []
+
+
+def where_held(item):
+    """A job that tells which process had its item, and in which copy."""
+    _HELD.append(item)  # so that no later copy can take its address
+    time.sleep(0.3)
+    return os.getpid(), id(item)

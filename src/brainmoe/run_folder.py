@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from brainmoe.data.tables import spreadsheet_safe
 from brainmoe.errors import BrainMoEError, list_some
-from brainmoe.files import read_saved_json, replacing, write_json
+from brainmoe.files import file_digest, fingerprint, read_saved_json, replacing, write_json
 from brainmoe.study import Study
 
 FORMAT_VERSION = 1
@@ -79,8 +79,18 @@ class RunFolder:
 
     def remember(self, study: Study, cohort_cache: Path) -> None:
         """Note what `predict` needs to use this folder without the study file."""
-        located = study.model_copy(update={name: value.resolve() for name, value in study if isinstance(value, Path)})
-        write_json(self._marker, self._saved() | {"study": located.model_dump(mode="json"), "cache": cohort_cache.name})
+        write_json(self._marker, self._saved() | {"study": study.model_dump(mode="json"), "cache": cohort_cache.name})
+
+    def seal(self, key: str) -> None:
+        """Note that the tables, figures and site are complete for `key`."""
+        write_json(self._marker, self._saved() | {"sealed": fingerprint(key, self._outputs())})
+
+    def is_unchanged(self, key: str) -> bool:
+        return self._saved().get("sealed") == fingerprint(key, self._outputs())
+
+    def _outputs(self) -> list[tuple[str, str]]:
+        paths = sorted([*(self.path / name for name in self._saved()["written"]), *self.path.glob("site/**/*")])
+        return [(path.name, file_digest(path)) for path in paths if path.is_file()]
 
     def writing(self, name: str) -> AbstractContextManager[Path]:
         """A scratch file that becomes the table or figure `name`, noted as ours to remove."""

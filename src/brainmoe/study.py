@@ -172,8 +172,12 @@ class Design(Settings):
 
 
 class Workers(Settings):
+    output: Path
     workers: int | None = Field(default=None, ge=1)
     """Processes that work side by side. Left out, one per CPU core, or one for a GPU."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, such as `tcp://head-node:8786`, whose workers then do the work. Left out,
+    local processes do."""
 
 
 class Execution(Workers):
@@ -185,6 +189,9 @@ class Execution(Workers):
     """The book's title."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` uses CUDA when it is present."""
+    stack: int | None = Field(default=None, ge=1)
+    """The most folds of BrainMoE that are trained as one model. Left out, as many as a GPU's free memory holds, and
+    one on a CPU."""
 
 
 class Study(Execution, ModelSettings, Recipe, Design, CohortSettings):
@@ -192,6 +199,12 @@ class Study(Execution, ModelSettings, Recipe, Design, CohortSettings):
 
     def part(self, kind: type[Settings]) -> dict[str, Any]:
         return self.model_dump(mode="json", include=set(kind.model_fields))
+
+    def located(self) -> Self:
+        """With absolute paths, because a worker may have another working directory."""
+        paths = {name: value.resolve() for name, value in self if isinstance(value, Path)}
+        models = [str(Path(name).absolute()) if ".py:" in name else name for name in self.models]
+        return self.model_copy(update={**paths, "models": models})
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

@@ -1,4 +1,4 @@
-"""Runs jobs side by side, one single-threaded process per core."""
+"""Runs jobs side by side: in one single-threaded process per core, or on a cluster."""
 
 import math
 import os
@@ -11,6 +11,7 @@ from typing import Any
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
+from brainmoe.cluster import cluster_size, run_on_cluster
 from brainmoe.progress import progress_bar
 from brainmoe.study import Workers
 
@@ -27,8 +28,13 @@ def run_on_workers(
         return results
     # Costliest first, so that no core is left alone with a long job at the end.
     order = sorted(range(len(items)), key=costs.__getitem__, reverse=True)
+    queue = {number: items[number] for number in order}
+    if settings.scheduler:
+        finished = run_on_cluster(job, queue, settings.scheduler, settings.output)
+    else:
+        finished = _run_locally(job, queue, settings)
     with progress_bar(description, math.ceil(sum(costs))) as bar:
-        for done, (number, result) in enumerate(_run_locally(job, {n: items[n] for n in order}, settings), 1):
+        for done, (number, result) in enumerate(finished, 1):
             results[number] = result
             bar.set_postfix_str(f"{done} of {len(items)}", refresh=False)
             bar.update(costs[number] if done < len(items) else bar.total - bar.n)
@@ -36,6 +42,8 @@ def run_on_workers(
 
 
 def worker_count(settings: Workers) -> int:
+    if settings.scheduler:
+        return cluster_size(settings.scheduler)
     return settings.workers or cpu_count(only_physical_cores=True)
 
 

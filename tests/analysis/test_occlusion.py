@@ -11,7 +11,7 @@ from brainmoe.training.silencing import occlude
 @pytest.mark.parametrize("modality", ["eeg", "fmri"])
 @pytest.mark.parametrize("rows_are_edges", [False, True])
 def test_batched_occlusion_equals_one_literal_pass_per_region(modality, rows_are_edges):
-    model, record = build(regions=45, points=(45, 45), records=1, width=8)
+    model, record = build(regions=75, points=(75, 75), records=1, width=8)
 
     def probability(region=None):
         nodes, graph = record.nodes[modality].clone(), record.graphs[modality].clone()
@@ -23,7 +23,7 @@ def test_batched_occlusion_equals_one_literal_pass_per_region(modality, rows_are
         with torch.no_grad():
             return literal_forward(model.eval(), batch, (1, 1)).softmax(-1)[0, 1].item()
 
-    expected = [probability() - probability(region) for region in range(45)]
+    expected = [probability() - probability(region) for region in range(75)]
     assert np.abs(expected).max() > 1e-3
     np.testing.assert_allclose(occlude(model, record, "full", modality, rows_are_edges), expected, atol=1e-6)
 

@@ -121,3 +121,15 @@ def test_the_sources_build_without_warnings(tmp_path):
     program = Path(sys.executable).with_name("jupyter-book")
     subprocess.run([program, "build", "-W", "-q", "--path-output", tmp_path, staging.SOURCES], check=True)
     assert (tmp_path / "_build/html/book/method.html").exists()
+
+
+def test_an_unchanged_rerun_does_nothing_and_a_damaged_output_is_made_again(run_folder, monkeypatch):
+    def refuse(*_):
+        raise BrainMoEError("a notebook ran")
+
+    monkeypatch.setattr(staging.Stage, "execute", refuse)
+    assert run_study(run_folder.parent / "study.yml") == run_folder / "site/index.html"
+    (run_folder / "site/book/plus.html").rename(run_folder / "away.html")
+    with pytest.raises(BrainMoEError, match="a notebook ran"):
+        run_study(run_folder.parent / "study.yml")
+    (run_folder / "away.html").rename(run_folder / "site/book/plus.html")

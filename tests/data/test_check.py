@@ -195,3 +195,16 @@ def test_a_copy_is_found_when_only_the_cropped_part_is_equal(data):
     record.series = {modality: np.hstack([values, values[:, :3]]) for modality, values in record.series.items()}
     write_record(data / "twin.h5", record)
     assert set(check(data).exclusions.file) == {"twin.h5", "sub-p0x0.h5"}
+
+
+def test_workers_check_and_store_a_cohort_as_one_process_does(tmp_path, monkeypatch):
+    data = make_cohort(tmp_path / "data")
+    (data / "sub-cut.h5").write_bytes(b"")
+    write_record(data / "sub-a.h5", make_record(50, 4, points={"eeg": 3, "fmri": 30}))
+    monkeypatch.setattr("brainmoe.data.check._CHUNK", 1)
+    one, two = (check_cohort(Study(data=data, workers=n), tmp_path / str(n)) for n in (1, 2))
+    assert one.to_json()["records"] == two.to_json()["records"] and list(two.exclusions.kind) == list(
+        one.exclusions.kind
+    )
+    assert len(two.exclusions) == 2 and two.exclusions.label.iloc[1] == 4
+    assert all(path.read_bytes() == (tmp_path / "2" / path.name).read_bytes() for path in (tmp_path / "1").iterdir())

@@ -107,7 +107,7 @@ def test_graph_normalisation_by_hand():
 
 
 def test_the_convolutions_gradient_is_numerically_right():
-    inputs = [torch.randn(*shape, dtype=float, requires_grad=True) for shape in ((3, 4, 2), (5, 2, 3), (5,))]
+    inputs = [torch.randn(*shape, dtype=float, requires_grad=True) for shape in ((3, 4, 2), (3, 5, 2), (5,))]
     assert torch.autograd.gradcheck(convolve_regions, inputs)
 
 

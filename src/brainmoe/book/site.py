@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 from brainmoe.book.pages import write_findings, write_provenance
 from brainmoe.book.staging import Stage
@@ -10,7 +9,7 @@ from brainmoe.errors import BrainMoEError
 from brainmoe.run_folder import remove
 
 
-def build_site(stage: Stage) -> Path:
+def build_site(stage: Stage) -> None:
     write_findings(stage)
     write_provenance(stage)
     stage.write_configuration()
@@ -31,4 +30,3 @@ def build_site(stage: Stage) -> Path:
     with stage.run.writing() as folder:
         remove(folder / "site")
         built.rename(folder / "site")
-    return folder / "site/index.html"

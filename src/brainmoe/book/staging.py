@@ -7,6 +7,7 @@ from typing import Any
 
 import nbformat
 import yaml
+from jupyter_client.manager import AsyncKernelManager
 
 from brainmoe.book.notebooks import execute
 from brainmoe.files import slug
@@ -42,11 +43,11 @@ class Stage:
             return {own.named(notebook): {"model": own.main.name} for own in reversed(self.run.featured)}
         return {notebook: {}}
 
-    def execute(self, notebook: str, page: str, parameters: dict[str, str]) -> None:
+    def execute(self, kernel: AsyncKernelManager, notebook: str, page: str, parameters: dict[str, str]) -> None:
         target = self.path / f"{page}.ipynb"
         # The study goes by its bare name, from its own folder, so that no local path enters the page.
         study = {"source" if notebook in QUALITY else "study": f"./{self.study_file.name}"}
-        execute(SOURCES / f"{notebook}.ipynb", target, self.study_file.parent, study | parameters)
+        execute(kernel, SOURCES / f"{notebook}.ipynb", target, study | parameters)
         executed = nbformat.read(target, as_version=4)
         if subject := parameters.get("task") or ("model" in parameters and self.run.model(parameters["model"]).title):
             title, newline, rest = executed.cells[0].source.partition("\n")

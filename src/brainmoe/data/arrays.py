@@ -1,5 +1,6 @@
 """A checked cohort's matrices on disk. Workers map these files, and so share one copy."""
 
+import math
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,19 +26,25 @@ def _shapes(layout: Layout) -> dict[str, tuple[int, ...]]:
     return shapes
 
 
+def reserve_rows(folder: Path, layout: Layout, count: int) -> None:
+    """Make the files, with every row zero."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, shape in _shapes(layout).items():
+        with (folder / name).open("wb") as file:
+            file.truncate(4 * count * math.prod(shape))
+
+
 class ArrayWriter(ExitStack):
-    """Appends records one at a time, so that memory does not grow with the cohort."""
+    """Fills reserved rows one at a time, so that memory does not grow with the cohort."""
 
     def __init__(self, folder: Path, layout: Layout) -> None:
         super().__init__()
-        folder.mkdir(parents=True, exist_ok=True)
-        self._layout, self._shapes = layout, _shapes(layout)
+        self._layout = layout
         self._files: dict[str, BinaryIO] = {
-            name: self.enter_context((folder / name).open("wb")) for name in self._shapes
+            name: self.enter_context((folder / name).open("r+b")) for name in _shapes(layout)
         }
 
-    def append(self, record: Record) -> None:
-        arrays: dict[str, np.ndarray] = {}
+    def write(self, row: int, record: Record) -> None:
         for modality, graph in record.graphs.items():
             if points := self._layout.points[modality]:
                 series = record.series[modality]
@@ -49,10 +56,9 @@ class ArrayWriter(ExitStack):
                 }
             else:
                 own = {"covariance": shrunk_graph(graph), "connectivity": graph_connectivity(graph)}
-            arrays |= {f"{modality}_{kind}": array for kind, array in (own | {"graph": graph}).items()}
-        for name, shape in self._shapes.items():
-            array = arrays[name] if name in arrays else np.zeros(shape)
-            self._files[name].write(array.astype("<f4").tobytes())
+            for kind, array in (own | {"graph": graph}).items():
+                self._files[f"{modality}_{kind}"].seek(4 * row * array.size)
+                self._files[f"{modality}_{kind}"].write(array.astype("<f4").tobytes())
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,25 @@
 """The checker: which records of a folder can be used, and why the others cannot."""
 
 import glob
-import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from brainmoe.data.arrays import ArrayWriter
+from brainmoe.data.arrays import reserve_rows
 from brainmoe.data.cohort import Cohort
 from brainmoe.data.layout import Layout
 from brainmoe.data.participants import Participants, person_key, record_id
-from brainmoe.data.record import MODALITIES, SUFFIXES, Header, Record, read_header, read_matrices
+from brainmoe.data.reading import Chunk
+from brainmoe.data.record import MODALITIES, SUFFIXES, Header, Identity
 from brainmoe.data.tables import read_table
 from brainmoe.errors import BrainMoEError, RecordError, list_some
-from brainmoe.files import fingerprint
-from brainmoe.progress import tracked
-from brainmoe.study import CONTROL, PAPER_TASKS, CohortSettings
+from brainmoe.study import CONTROL, PAPER_TASKS, CohortSettings, Study, Workers
+from brainmoe.workers import run_on_workers
 
 NOT_IMPORTED = "not_imported.tsv"
+_CHUNK, _FEW_CHUNKS = 32, 12
 
 
 @dataclass
@@ -49,18 +46,16 @@ def find_records(folder: Path) -> dict[str, Path]:
     return found
 
 
-def read_headers(paths: dict[str, Path], exclusions: list[Exclusion]) -> dict[str, Header]:
+def read_headers(paths: dict[str, Path], exclusions: list[Exclusion], workers: int | None = None) -> dict[str, Header]:
     """The headers that can be read. The other files join `exclusions`."""
-    headers = {}
-    for file in tracked("Reading", paths):
-        with _excluding(file, None, exclusions):
-            headers[file] = read_header(paths[file])
+    found = _on_workers("Reading", "headers_of", _chunks(list(paths.values())), workers)
+    headers = _sift(dict(zip(paths, found, strict=True)), {}, exclusions)
     if not headers:
         raise _nothing_usable(exclusions)
     return headers
 
 
-def check_cohort(settings: CohortSettings, store: Path | None = None, trained_on: Layout | None = None) -> Cohort:
+def check_cohort(settings: Study, store: Path | None = None, trained_on: Layout | None = None) -> Cohort:
     """Read every record. With `store`, also keep the usable ones there as arrays for the models.
 
     Records to predict are brought to the layout that a run was `trained_on`, and need no label.
@@ -69,22 +64,22 @@ def check_cohort(settings: CohortSettings, store: Path | None = None, trained_on
     exclusions = _left_out_on_import(settings.data)
     participants = Participants(settings)
     headers: dict[str, Header] = {}
-    for file, header in read_headers(paths, exclusions).items():
-        with _excluding(file, header.identity.label, exclusions):
+    for file, header in read_headers(paths, exclusions, settings.workers).items():
+        try:
             header = replace(header, identity=participants.identify(file, header.identity))
             headers[file] = trained_on.keep_known_modalities(header) if trained_on else _labelled(header, settings)
+        except RecordError as error:
+            _sift({file: error}, {file: header}, exclusions)
     participants.require_a_match(paths)
     _require_participants(headers, exclusions)
 
     layout = trained_on or Layout.agree(list(headers.values()), settings)
-    rows: list[dict[str, Any]] = []
-    with ArrayWriter(store, layout) if store else nullcontext() as writer:
-        for file, header in tracked("Checking", headers.items()):
-            with _excluding(file, header.identity.label, exclusions):
-                record = layout.conform(header, read_matrices(paths[file], header))
-                if writer:
-                    writer.append(record)
-                rows.append(_describe(file, record, header, layout) | {"row": len(rows)})
+    if store:
+        reserve_rows(store, layout, len(headers))
+    files = [(row, paths[file], header) for row, (file, header) in enumerate(headers.items())]
+    chunks = [Chunk(own, layout, store) for own in _chunks(files)]
+    contents = dict(zip(headers, _on_workers("Checking", "contents_of", chunks, settings.workers), strict=True))
+    rows = [_name(file, headers[file].identity) | own for file, own in _sift(contents, headers, exclusions).items()]
     if not rows:
         raise _nothing_usable(exclusions)
 
@@ -106,12 +101,24 @@ def check_cohort(settings: CohortSettings, store: Path | None = None, trained_on
     )
 
 
-@contextmanager
-def _excluding(file: str, label: int | None, exclusions: list[Exclusion]) -> Iterator[None]:
-    try:
-        yield
-    except RecordError as error:
-        exclusions.append(Exclusion(file, error.reason, error.kind, error.label if label is None else label))
+def _chunks(items: list[Any]) -> list[list[Any]]:
+    return [items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK)]
+
+
+def _on_workers(description: str, job: str, chunks: list[Any], workers: int | None) -> list[Any]:
+    """A few chunks are done sooner than workers start."""
+    settings = Workers(output=Path(), workers=workers if len(chunks) > _FEW_CHUNKS else 1)
+    by_chunk = run_on_workers(description, f"brainmoe.data.reading:{job}", chunks, [1] * len(chunks), settings)
+    return [item for chunk in by_chunk for item in chunk]
+
+
+def _sift(found: dict[str, Any], headers: dict[str, Header], exclusions: list[Exclusion]) -> dict[str, Any]:
+    """What is no error. The other files join `exclusions`."""
+    for file, error in found.items():
+        if isinstance(error, RecordError):
+            label = headers[file].identity.label if file in headers else error.label
+            exclusions.append(Exclusion(file, error.reason, error.kind, label))
+    return {file: item for file, item in found.items() if not isinstance(item, RecordError)}
 
 
 def _left_out_on_import(folder: Path) -> list[Exclusion]:
@@ -150,33 +157,13 @@ def _nothing_usable(exclusions: list[Exclusion]) -> BrainMoEError:
     return BrainMoEError("\n".join([*lines, f"No record is usable. Excluded: {len(exclusions):,}."]))
 
 
-def _digest(matrix: np.ndarray) -> str:
-    # Rounded to float32, so that a copy saved in either precision is still a copy. The exact
-    # scaling by a power of two keeps tiny values from all rounding to zero.
-    scaled = np.ldexp(matrix, -np.frexp(np.abs(matrix).max())[1])
-    return hashlib.sha256(scaled.astype(np.float32).tobytes()).hexdigest()[:16]
-
-
-def _describe(file: str, record: Record, header: Header, layout: Layout) -> dict[str, Any]:
-    identity = record.identity
-    graphs = {modality: _digest(graph) for modality, graph in record.graphs.items()}
-    series = {modality: _digest(series) for modality, series in record.series.items()}
-    # Copies are looked for in what the model sees, which cropping can make identical.
-    seen = graphs | {
-        modality: _digest(values[:, :points])
-        for modality, values in record.series.items()
-        if (points := layout.points[modality])
-    }
+def _name(file: str, identity: Identity) -> dict[str, Any]:
     return {
         "file": file,
         "record_id": record_id(file),
         "participant_id": identity.participant_id,
         "person": person_key(identity.participant_id or ""),
         "label": identity.label,
-        "digest": fingerprint(series, graphs),
-        **{f"has_{modality}": modality in graphs for modality in MODALITIES},
-        **{f"{modality}_points": header.points.get(modality, 0) for modality in MODALITIES},
-        **{f"{modality}_digest": seen.get(modality) for modality in MODALITIES},
     }
 
 

@@ -4,8 +4,7 @@ The router's first convolution and the fusion layer are linear in a concatenatio
 block's share is therefore computed once, and a state adds up the shares of the blocks that it sees.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -17,13 +16,7 @@ from brainmoe.data.record import MODALITIES
 from brainmoe.models.interface import Batch, Output
 from brainmoe.models.layers import Dense, Dropout, GraphEncoder, convolve_regions
 
-
-class Share(NamedTuple):
-    """What one modality, or its token, hands to the layers after the encoders."""
-
-    to_router: Tensor | None  # (record, region, width)
-    to_fusion: Tensor  # (record, region, width)
-    pooled: Tensor  # (record, width)
+Encoded = dict[str, Tensor]  # (record, region, width) by modality
 
 
 class Router(nn.Module):
@@ -36,15 +29,18 @@ class Router(nn.Module):
         self.dropout = Dropout(dropout)
         self.second = nn.Conv1d(width, width, kernel, padding="same")
 
-    def share(self, block: int, hidden: Tensor, bias: Tensor | None = None) -> Tensor:
-        return convolve_regions(hidden, self.first.weight.chunk(3, dim=1)[block], bias)
-
-    def mask_shares(self, masks: Tensor, regions: int) -> Tensor:
-        embedded = self.embed_mask(masks) if self.embed_mask else masks.new_zeros(len(masks), self.first.out_channels)
-        return self.share(2, _spread(embedded, regions), self.first.bias)
-
-    def forward(self, *shares: Tensor) -> Tensor:
-        return F.gelu(convolve_regions(self.dropout(F.gelu(_add(*shares))), self.second.weight, self.second.bias))
+    def forward(self, encoded: Encoded, tokens: Tensor, masks: Tensor, states: Sequence[str]) -> Iterator[Tensor]:
+        """Each state's (record, region, width) features. `tokens` is (state, EEG and fMRI block)."""
+        width, regions = self.first.out_channels, next(iter(encoded.values())).shape[1]
+        first, second = (layer.weight.permute(2, 0, 1).contiguous() for layer in (self.first, self.second))
+        shares = _by_block(convolve_regions, encoded, first.split(width, dim=-1))
+        embedded = self.embed_mask(masks) if self.embed_mask else torch.zeros_like(tokens[:, :width])
+        # Tokens and mask are the same in every region, so only the two ends differ from the middle.
+        few = convolve_regions(_spread(torch.cat([tokens, embedded], -1), 3), first, self.first.bias)
+        constant = torch.cat([few[:, :1], few[:, 1:2].expand(-1, regions - 2, -1), few[:, 2:]], dim=1)
+        for state, own in zip(states, constant.split(1), strict=True):
+            hidden = _add(own, *(shares[modality] for modality in STATES[state]))
+            yield F.gelu(convolve_regions(self.dropout(F.gelu(hidden)), second, self.second.bias))
 
 
 class Experts(nn.Module):
@@ -66,7 +62,7 @@ class Experts(nn.Module):
 class BrainMoE(nn.Module):
     def __init__(self, layout: Layout, width: int, dropout: float, ablation: str | None = None) -> None:
         super().__init__()
-        self.regions, self.width, self.uses_graphs = len(layout.regions), width, ablation != "identity_graph"
+        self.width, self.uses_graphs = width, ablation != "identity_graph"
         self.encoders = nn.ModuleDict(
             {modality: GraphEncoder(features, width, dropout) for modality, features in layout.features.items()}
         )
@@ -80,36 +76,44 @@ class BrainMoE(nn.Module):
 
     def forward(self, batch: Batch, states: Sequence[str]) -> Output:
         """A state never reads a modality that it masks."""
-        fusion_weights, fusion_bias = self.fusion.linear.weight.split(self.width, dim=1), self.fusion.linear.bias
-        shown = [[modality in STATES[state] for modality in MODALITIES] for state in states]
-        masks = fusion_bias.new_tensor(shown)
+        shown = [modality for modality in MODALITIES if any(modality in STATES[state] for state in states)]
+        encoded = {
+            name: self.propagate(name, self.project(name, batch.nodes[name]), batch.graphs[name]) for name in shown
+        }
+        return self.mix(encoded, states)
 
-        shares: dict[tuple[int, bool], Share] = {}
-        for block, modality in enumerate(MODALITIES):
-            for seen in sorted({row[block] for row in shown}):
-                hidden = self._represent(batch, modality, seen)
-                to_router = self.router.share(block, hidden) if self.router else None
-                to_fusion = F.linear(hidden, fusion_weights[block], None if block else fusion_bias)
-                shares[block, seen] = Share(to_router, to_fusion, hidden.mean(1))
-        from_masks = self.router.mask_shares(masks, self.regions).split(1) if self.router else ()
+    def project(self, modality: str, nodes: Tensor) -> Tensor:
+        """The encoder's first half, in which each region stands alone."""
+        return self.encoders[modality].get_submodule("project")(nodes)
 
-        by_state = []
-        for number, (has_eeg, has_fmri) in enumerate(shown):
-            eeg, fmri = shares[0, has_eeg], shares[1, has_fmri]
-            terms = [eeg.to_fusion, fmri.to_fusion]
-            if self.router:
-                routing = self.router(from_masks[number], eeg.to_router, fmri.to_router)
-                terms.append(F.linear(routing, fusion_weights[2]))
-            fused = self.fusion.activate(_add(*terms)).mean(1)
-            by_state.append(torch.stack(torch.broadcast_tensors(eeg.pooled, fmri.pooled, fused)))
+    def propagate(self, modality: str, projected: Tensor, graph: Tensor) -> Tensor:
+        return self.encoders[modality](projected, graph if self.uses_graphs else None)
+
+    def mix(self, encoded: Encoded, states: Sequence[str]) -> Output:
+        linear = self.fusion.linear
+        masks = linear.bias.new_tensor([[modality in STATES[state] for modality in MODALITIES] for state in states])
+        tokens = (torch.stack([self.tokens[modality] for modality in MODALITIES]) * (1 - masks[..., None])).flatten(1)
+        weights = linear.weight.split(self.width, dim=1)
+        shares = _by_block(F.linear, encoded, weights)
+        constants = F.linear(tokens, linear.weight[:, : 2 * self.width], linear.bias)
+        if self.router:
+            routings = zip(self.router(encoded, tokens, masks, states), constants, strict=True)
+            rests = [F.linear(routing, weights[2], constant) for routing, constant in routings]
+        else:
+            rests = list(constants[:, None, None])
+        means, by_state = {modality: hidden.mean(1) for modality, hidden in encoded.items()}, []
+        for state, rest in zip(states, rests, strict=True):
+            fused = self.fusion.activate(_add(rest, *(shares[modality] for modality in STATES[state]))).mean(1)
+            own = [means[modality] if modality in STATES[state] else self.tokens[modality] for modality in MODALITIES]
+            by_state.append(torch.stack(torch.broadcast_tensors(*own, fused)))
         pooled = torch.stack(by_state, 1)
         mixture, gates = self.experts(pooled, masks) if self.experts else (pooled[-1], None)
         return Output(self.head(mixture), gates)
 
-    def _represent(self, batch: Batch, modality: str, seen: bool) -> Tensor:
-        if seen:
-            return self.encoders[modality](batch.nodes[modality], batch.graphs[modality] if self.uses_graphs else None)
-        return _spread(self.tokens[modality][None], self.regions)
+
+def _by_block(layer: Callable[[Tensor, Tensor], Tensor], encoded: Encoded, weights: Sequence[Tensor]) -> Encoded:
+    """Each modality through its own block of a layer's weights."""
+    return {name: layer(encoded[name], own) for name, own in zip(MODALITIES, weights, strict=False) if name in encoded}
 
 
 def _spread(vectors: Tensor, copies: int) -> Tensor:

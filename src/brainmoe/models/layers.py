@@ -18,13 +18,16 @@ def normalise_graph(graph: Tensor) -> Tensor:
     return graph.mul_(scale[..., :, None]).mul_(scale[..., None, :])
 
 
-def convolve_regions(hidden: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """A length-preserving Conv1d, of kernel 1 or 3, along the regions of (record, region, channel)."""
-    if weight.shape[-1] == 1:
-        return F.linear(hidden, weight[..., 0], bias)
+def convolve_regions(hidden: Tensor, taps: Tensor, bias: Tensor | None = None) -> Tensor:
+    """A length-preserving convolution along the regions of (record, region, channel).
+
+    `taps` is (tap, output, input): for the same region alone, or for the previous, the same and the next.
+    """
+    if len(taps) == 1:
+        return F.linear(hidden, taps[0], bias)
     device = hidden.device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else hidden.dtype
-    result = _RegionConvolution.apply(hidden.to(dtype), weight.permute(2, 0, 1).contiguous().to(dtype))
+    result = _RegionConvolution.apply(hidden.to(dtype), taps.to(dtype))
     return result if bias is None else result.add_(bias)
 
 
@@ -32,10 +35,12 @@ class _RegionConvolution(torch.autograd.Function):
     """Three matrix products on shifted views. PyTorch's own spends a third of its time changing layouts."""
 
     @staticmethod
-    def forward(ctx: Any, hidden: Tensor, taps: Tensor) -> Tensor:
-        """`taps` is (tap, output, input), for the previous, the same and the next region."""
-        ctx.save_for_backward(hidden, taps)
+    def forward(hidden: Tensor, taps: Tensor) -> Tensor:
         return _apply_taps(hidden, *taps.mT)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        ctx.save_for_backward(*inputs)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
@@ -47,6 +52,16 @@ class _RegionConvolution(torch.autograd.Function):
         following = outputs[:, :-1] @ inputs[1:] - gradient[:-1, -1].T @ hidden[1:, 0]
         by_tap = torch.stack([previous, outputs @ inputs, following])
         return _apply_taps(gradient, taps[2], taps[1], taps[0]), by_tap
+
+    @staticmethod
+    def vmap(info: Any, in_dims: tuple[int, ...], hidden: Tensor, taps: Tensor) -> tuple[Tensor, int]:
+        """For a stack of folds, one batched product over each region's three neighbours."""
+
+        def convolve(hidden: Tensor, taps: Tensor) -> Tensor:
+            padded = F.pad(hidden, (0, 0, 1, 1))
+            return torch.cat([padded[:, :-2], hidden, padded[:, 2:]], -1) @ taps.mT.flatten(0, 1)
+
+        return torch.vmap(convolve, in_dims)(hidden, taps), 0
 
 
 def _apply_taps(hidden: Tensor, previous: Tensor, same: Tensor, following: Tensor) -> Tensor:
@@ -66,8 +81,10 @@ def _apply_taps(hidden: Tensor, previous: Tensor, same: Tensor, following: Tenso
 class Dropout(nn.Dropout):
     """Dropout whose CPU masks take four 16-bit draws from each random word, several times faster."""
 
+    bulk = True  # off in a stack, where every fold needs a mask of its own
+
     def forward(self, hidden: Tensor) -> Tensor:
-        if not self.training or self.p == 0 or not hidden.is_cpu:
+        if not (self.training and self.p and self.bulk and hidden.is_cpu):
             return super().forward(hidden)
         words = torch.empty(hidden.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
         draws = words.view(torch.int16)[: hidden.numel()].view(hidden.shape)
@@ -92,16 +109,15 @@ class Dense(nn.Module):
 
 
 class GraphEncoder(nn.Module):
-    """Projects each region's features, then passes messages along the graph twice."""
+    """`project` takes each region's features to the width. Calling it then passes messages along the graph twice."""
 
     def __init__(self, features: int, width: int, dropout: float) -> None:
         super().__init__()
         self.project = Dense(features, width, dropout)
         self.layers = nn.ModuleList(Dense(width, width, dropout) for _ in range(2))
 
-    def forward(self, nodes: Tensor, graph: Tensor | None) -> Tensor:
+    def forward(self, hidden: Tensor, graph: Tensor | None) -> Tensor:
         """No graph means the identity: each region hears only itself."""
-        hidden = self.project(nodes)
         adjacency = None if graph is None else normalise_graph(graph).to(hidden.dtype)
         for layer in self.layers:
             hidden = hidden + layer(hidden if adjacency is None else adjacency @ hidden)

@@ -25,6 +25,8 @@ class Ensembles:
 def find_ensembles(run: Path, models: Sequence[str]) -> Ensembles:
     """`run` is a run folder or a study file. Nothing is trained."""
     study, cache = (Study.load(run), None) if run.is_file() else remembered(run)
+    # This machine need not be the one that trained.
+    study = study.model_copy(update={"scheduler": None, "device": study.device.replace("cuda", "auto")})
     if not (study.output / "fits").is_dir():
         raise BrainMoEError(f"{run} has no trained model. Finish `brainmoe run` first.")
     if not (found := cache and stored_cohort(cache)):

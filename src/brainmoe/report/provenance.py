@@ -22,7 +22,7 @@ _LIBRARIES = (
     "jupyter-book",
 )
 # A pattern may spell out ids.
-_PRIVATE_SETTINGS = {"data", "participants", "output", "participant_pattern", "permutation_models"}
+_PRIVATE_SETTINGS = {"data", "participants", "output", "participant_pattern", "permutation_models", "scheduler"}
 
 
 def data_fingerprints(run: Run) -> Html:

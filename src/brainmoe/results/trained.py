@@ -15,8 +15,9 @@ from brainmoe.files import code_fingerprint, fingerprint, read_saved_json, write
 from brainmoe.models.catalogue import Model
 from brainmoe.run_folder import RunFolder
 from brainmoe.study import Study
+from brainmoe.training.dispatch import train_fits
 from brainmoe.training.fits import Fit
-from brainmoe.training.plan import Plan, train_fits
+from brainmoe.training.plan import Plan
 
 Kept = TypeVar("Kept")
 
@@ -25,7 +26,8 @@ class Trained:
     """Making one checks the cohort."""
 
     def __init__(self, study: Study) -> None:
-        self.study, self.folder = study, RunFolder(study)
+        self.study = study = study.located()
+        self.folder = RunFolder(study)
         self._kept: dict[object, Any] = {}
         with self.folder.locked():
             self.cohort, self.arrays = checked_cohort(study)

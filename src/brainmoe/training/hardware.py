@@ -1,5 +1,6 @@
 """Which device and arithmetic a fit uses."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,6 +13,14 @@ def choose_device(setting: str) -> torch.device:
     if setting == "cuda" and not torch.cuda.is_available():
         raise BrainMoEError("device is cuda, but PyTorch finds no GPU. Install a CUDA build, or set device: cpu.")
     return torch.device("cuda" if setting != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def free_memory(device: torch.device) -> float:
+    """In bytes. On a CPU, the size of a stack is the user's choice."""
+    if device.type != "cuda":
+        return math.inf
+    torch.cuda.empty_cache()
+    return torch.cuda.mem_get_info()[0]
 
 
 def choose_precision(setting: str, device: torch.device) -> str:

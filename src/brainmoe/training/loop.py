@@ -1,6 +1,7 @@
 """The training loop and prediction."""
 
 import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from brainmoe.errors import BrainMoEError
 from brainmoe.models.interface import OneState, Output
 from brainmoe.study import Recipe
 from brainmoe.training.batches import Examples
+from brainmoe.training.fits import Fit
 
 
 def states_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
@@ -24,26 +26,38 @@ def states_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
     return (losses * weights).sum() / weights.sum()
 
 
-def labels_and_weights(examples: Examples, positions: np.ndarray) -> tuple[Tensor, Tensor]:
+def labels_and_weights(fit: Fit, positions: np.ndarray, device: torch.device) -> tuple[Tensor, Tensor]:
     """Every record's label and (state, record) loss weights, with the classes counted at `positions`."""
-    fit = examples.inputs.fit
-    labels = torch.tensor(fit.task.labels, device=examples.device)
+    labels = torch.tensor(fit.task.labels, device=device)
     class_weights = len(positions) / (2 * labels[positions].bincount(minlength=2))
-    return labels, class_weights[labels] * torch.tensor(fit.allowed, device=examples.device)
+    return labels, class_weights[labels] * torch.tensor(fit.allowed, device=device)
+
+
+def optimiser_for(weights: Iterable[Tensor], recipe: Recipe) -> torch.optim.Optimizer:
+    return torch.optim.AdamW(weights, lr=recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True)
+
+
+def epoch_batches(positions: np.ndarray, recipe: Recipe) -> Iterator[list[np.ndarray]]:
+    order = np.random.default_rng(recipe.seed)
+    return (_batches(order.permutation(positions), recipe.batch_size) for _ in range(recipe.epochs))
+
+
+def require_finite(losses: Sequence[float], recipe: Recipe) -> None:
+    for epoch, loss in enumerate(losses, 1):
+        if not math.isfinite(loss):
+            raise BrainMoEError(
+                f"the loss became {loss} in epoch {epoch}. Lower learning_rate (now {recipe.learning_rate})."
+            )
 
 
 def train(network: nn.Module, examples: Examples, positions: np.ndarray, recipe: Recipe, precision: str) -> list[float]:
     """Fit on the records at `positions`, and return each epoch's mean loss."""
-    optimiser = torch.optim.AdamW(
-        network.parameters(), lr=recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
-    )
-    labels, weights = labels_and_weights(examples, positions)
-    order = np.random.default_rng(recipe.seed)
+    optimiser = optimiser_for(network.parameters(), recipe)
+    labels, weights = labels_and_weights(examples.inputs.fit, positions, examples.device)
     history = []
     network.train()
-    for epoch in range(1, recipe.epochs + 1):
+    for epoch, batches in enumerate(epoch_batches(positions, recipe), 1):
         total = torch.zeros((), device=examples.device)
-        batches = _batches(order.permutation(positions), recipe.batch_size)
         if isinstance(network, OneState):
             network.start_epoch(epoch, recipe.epochs)
             if len(batches[-1]) == 1:  # batch normalisation cannot train on one record
@@ -58,10 +72,7 @@ def train(network: nn.Module, examples: Examples, positions: np.ndarray, recipe:
             optimiser.step()
             total += loss.detach() * len(chosen)
         history.append(total.item() / len(positions))
-        if not math.isfinite(history[-1]):
-            raise BrainMoEError(
-                f"the loss became {history[-1]} in epoch {epoch}. Lower learning_rate (now {recipe.learning_rate})."
-            )
+        require_finite(history, recipe)
     return history
 
 

@@ -1,11 +1,13 @@
 """A PyTorch network on one fold."""
 
 from collections.abc import Mapping
+from typing import cast
 
 import numpy as np
 import torch
 from torch import nn
 
+from brainmoe.models.brainmoe import BrainMoE
 from brainmoe.models.interface import OneState
 from brainmoe.training.batches import Examples
 from brainmoe.training.fits import Fit
@@ -37,8 +39,8 @@ class NetworkLearner(Learner):
     def occlude(self, inputs: Inputs, positions: np.ndarray, state: str, modality: str) -> np.ndarray:
         examples, rows_are_edges = Examples(inputs, self._device), not self.fit.layout.points[modality]
         with reproducible(self.fit.study.seed, self._device):
-            records = (examples.batch(position) for position in positions[:, None])
-            return np.array([occlude(self.network.eval(), own, state, modality, rows_are_edges) for own in records])
+            network, records = cast(BrainMoE, self.network.eval()), map(examples.batch, positions[:, None])
+            return np.array([occlude(network, own, state, modality, rows_are_edges) for own in records])
 
     def weights(self) -> dict[str, np.ndarray]:
         return {name: tensor.cpu().contiguous().numpy() for name, tensor in self.network.state_dict().items()}

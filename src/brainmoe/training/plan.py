@@ -8,9 +8,7 @@ from brainmoe.data.covariates import CATEGORIES, confound_table
 from brainmoe.data.tables import column_name
 from brainmoe.errors import BrainMoEError, suggest
 from brainmoe.models.catalogue import ABLATION, PLUS, PROTOCOL, Model, find_models
-from brainmoe.progress import announce, duration
 from brainmoe.study import Study
-from brainmoe.training.dispatch import run_on_fits, workers_for
 from brainmoe.training.fits import Fit
 from brainmoe.training.folds import fold_count, require_enough_people
 
@@ -52,21 +50,6 @@ class Plan:
         if task.name not in (study.comparison_tasks or self.tasks):
             return 0
         return min(self.repeats, study.comparison_repeats or self.repeats)
-
-
-def train_fits(fits: Sequence[Fit], study: Study) -> None:
-    """Say how long the fits will take, and carry them out. The trials also catch a faulty model early."""
-    if not fits:
-        return
-    trials = {fit.model.name: fit for fit in sorted(fits, key=lambda fit: len(fit.task.records))}
-    job = "brainmoe.training.checkpoint:"
-    rates = run_on_fits("Timing", job + "seconds_per_record", list(trials.values()), [1] * len(trials), study)
-    rate = dict(zip(trials, rates, strict=True))
-    costs = [rate[fit.model.name] * len(fit.task.records) * (1 - 1 / fit.folds) for fit in fits]
-    workers = min(workers_for(study), len(fits))
-    estimate = duration(max(sum(costs) / workers, *costs))
-    announce(f"Fits to train: {len(fits):,}. Workers: {workers}. Estimated time: {estimate}.")
-    run_on_fits("Training", job + "carry_out", fits, costs, study)
 
 
 def _tasks(study: Study, cohort: Cohort) -> dict[str, Task]:

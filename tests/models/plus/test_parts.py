@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from brainmoe.data.summaries import edges, regional_profile, series_connectivity
 from brainmoe.models.plus.gate import fit_gate
 from brainmoe.models.plus.model import BrainMoEPlus
-from brainmoe.models.plus.ridge import Sample, dual_weights
+from brainmoe.models.plus.ridge import Sample, dual_weights, primal_weights
 
 STATES = ["full", "eeg_only", "fmri_only"]
 REGIONS = 7
@@ -55,6 +55,7 @@ def test_inner_fits_equal_ridge_regressions_that_never_saw_the_held_out_people()
     people = np.repeat(np.arange(20), 2)
     features, sample = rng.standard_normal((40, 9)), sample_of(people % 2, people)
     weights = dual_weights(features @ features.T, sample, 3.0).T @ features
+    np.testing.assert_allclose(primal_weights(features, sample, 3 * np.eye(9)).T, weights, atol=1e-8)
     assert (sample.inner_fold[::2] == sample.inner_fold[1::2]).all()
     for fold, found in enumerate(weights):
         kept = sample.inner_fold != fold
@@ -79,11 +80,12 @@ def test_a_noisy_modality_does_not_spoil_a_good_one_and_two_good_ones_add_up():
     assert full > max(eeg, fmri) + 0.04
 
 
-def test_the_shared_expert_learns_what_neither_modality_shows_alone():
-    features, signs = noise(900), np.random.default_rng(1).choice([-1, 1], (2, 900))
+@pytest.mark.parametrize("trained", [300, 900])  # with every record as a centre, and with some
+def test_the_shared_expert_learns_what_neither_modality_shows_alone(trained):
+    features, signs = noise(1500), np.random.default_rng(1).choice([-1, 1], (2, 1500))
     for modality, sign in zip(("eeg", "fmri"), signs, strict=True):
         features[f"{modality}_connectivity"] += 2 * sign[:, None]
-    full, eeg, fmri = held_out_aucs(features, (signs[0] == signs[1]).astype(int), 300)
+    full, eeg, fmri = held_out_aucs(features, (signs[0] == signs[1]).astype(int), trained)
     assert full > 0.9 and max(eeg, fmri) < 0.6
 
 

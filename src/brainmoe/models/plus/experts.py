@@ -1,5 +1,6 @@
 """The experts. Each is fitted on a sample, and also gives that sample's scores by inner fits that did not see them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,11 +8,12 @@ from scipy.spatial.distance import cdist, squareform
 
 from brainmoe.data.covariance import map_spectrum
 from brainmoe.data.summaries import edges
-from brainmoe.models.plus.ridge import Sample, dual_weights
+from brainmoe.models.plus.ridge import Sample, dual_weights, primal_weights
 
 PENALTY = 1.5  # for features of total variance 1
 SHARED_PENALTY = 0.3
 COMPONENTS = 4
+_MOST_CENTRES = 800
 
 
 class View(NamedTuple):
@@ -36,20 +38,33 @@ def fit_view(features: np.ndarray, sample: Sample, are_edges: bool) -> tuple[Vie
     centred = features - mean
     scale = np.ones(len(mean), np.float32) if are_edges else centred.std(axis=0).clip(min=0.01)
     centred /= scale
-    kernel = (centred @ centred.T).astype(float)
-    variance = kernel.trace() / len(kernel) or 1
-    kernel /= variance
-    weights = (dual_weights(kernel, sample, PENALTY).T / variance).astype(np.float32) @ centred
+    size = float(np.sqrt(np.einsum("rf,rf->r", centred, centred).mean())) or 1
+    centred /= size
+    if len(centred) <= 2 * len(mean):
+        kernel = (centred @ centred.T).astype(float)
+        weights = dual_weights(kernel, sample, PENALTY).T.astype(np.float32) @ centred
+        directions, values = _leading(kernel)
+        directions = (directions / np.sqrt(values)).T.astype(np.float32) @ centred
+    else:
+        weights = primal_weights(centred, sample, PENALTY * np.eye(len(mean))).T.astype(np.float32)
+        directions, values = _leading((centred.T @ centred).astype(float))
+        directions = directions.T
     if are_edges:
         weights = np.stack([_sharpen(row) for row in weights])
-    components = (_leading_directions(kernel).T / np.sqrt(variance)).astype(np.float32) @ centred
-    projection = np.vstack([weights[-1], components]) / scale
+    components = directions / np.sqrt(values.sum() / len(centred))  # their variances sum to 1
+    projection = np.vstack([weights[-1], components], dtype=np.float32) / (scale * size)
     return View(mean, projection.T), sample.held_out(centred @ weights.T)
 
 
-def fit_shared(centres: np.ndarray, sample: Sample) -> tuple[Shared, np.ndarray]:
-    kernel = _similarity(centres, centres)
-    weights = dual_weights(kernel, sample, SHARED_PENALTY)
+def fit_shared(components: np.ndarray, sample: Sample) -> tuple[Shared, np.ndarray]:
+    """In a large cohort, only some records serve as centres."""
+    centres = components[:: math.ceil(len(components) / _MOST_CENTRES)]
+    kernel = _similarity(components, centres)
+    if len(centres) == len(components):
+        weights = dual_weights(kernel, sample, SHARED_PENALTY)
+    else:
+        smoothness = _similarity(centres, centres) + 1e-6 * np.eye(len(centres))
+        weights = primal_weights(kernel, sample, SHARED_PENALTY * smoothness)
     scores = kernel @ weights
     return Shared(centres, weights[:, -1]), sample.held_out(scores - scores.mean(axis=0) + scores[:, -1].mean())
 
@@ -61,13 +76,12 @@ def _sharpen(weights: np.ndarray) -> np.ndarray:
     return (sharpened * np.linalg.norm(weights) / (np.linalg.norm(sharpened) or 1)).astype(np.float32)
 
 
-def _leading_directions(kernel: np.ndarray) -> np.ndarray:
-    """(record, component) dual weights, scaled so that the components' variances sum to 1."""
+def _leading(product: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first eigenvectors, as columns, and their values."""
     from sklearn.utils.extmath import randomized_svd
 
-    vectors, values, _ = randomized_svd(kernel, COMPONENTS, n_iter=4, random_state=1)
-    values = values.clip(min=1e-6)
-    return vectors / np.sqrt(values * values.sum() / len(kernel))
+    vectors, values, _ = randomized_svd(product, COMPONENTS, n_iter=4, random_state=1)
+    return vectors, values.clip(min=1e-6)
 
 
 def _similarity(records: np.ndarray, centres: np.ndarray) -> np.ndarray:

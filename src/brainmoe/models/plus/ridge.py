@@ -1,4 +1,4 @@
-"""Ridge regression on a whole training fold and on every inner fold, for the price of one inverse."""
+"""Ridge regression on a whole training fold and on every inner fold, with the work shared between them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,3 +55,18 @@ def dual_weights(kernel: np.ndarray, sample: Sample, penalty: float) -> np.ndarr
         out = np.flatnonzero(sample.inner_fold == fold)
         weights[:, fold] -= inverse[:, out] @ np.linalg.solve(inverse[np.ix_(out, out)], whole[out])
     return weights
+
+
+def primal_weights(features: np.ndarray, sample: Sample, penalty: np.ndarray) -> np.ndarray:
+    """(feature, fit): the same fits under a (feature, feature) penalty, at a cost that is linear in the records."""
+    from scipy.linalg import block_diag, cho_factor, cho_solve
+
+    def moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        design = np.hstack([features[rows], sample.nuisance[rows]])
+        return design.T @ design, design.T @ (2.0 * sample.labels[rows] - 1)
+
+    system, target = moments(np.arange(len(features)))
+    system += block_diag(penalty, np.eye(sample.nuisance.shape[1]) / _UNPENALISED)
+    left_out = (moments(np.flatnonzero(sample.inner_fold == fold)) for fold in range(INNER_FOLDS + 1))
+    solutions = [cho_solve(cho_factor(system - square), target - product) for square, product in left_out]
+    return np.column_stack(solutions)[: len(penalty)]
