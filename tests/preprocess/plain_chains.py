@@ -36,6 +36,7 @@ def extract(recording, settings, cache):
     series = series_of(seed, settings.points)
     if recording.modality == "fmri":
         measures = {"mean_displacement": seed / 100, "smallest_coverage": 0.9}
+        measures["repetition_time"] = 1.45 if recording.session == "HBNsiteSI" else 0.8
         curves = {"displacement": np.full(settings.points, seed / 100), "coverage": np.linspace(0.9, 1, 68)}
         return Extraction(series, {"motion": str(seed / 100), "parcellation": "template"}, measures, curves)
     measures = {"usable_seconds": 300, "bad_channels": 1, "eye_components": 1, "muscle_components": 0}

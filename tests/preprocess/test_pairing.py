@@ -28,6 +28,7 @@ def spelled(matches):
         ("ea1 ea2 fa-", "ea1+fa- ea2+fa-", pairing.SAME_SESSION),
         ("ea- eb- fb- fa-", "ea-+fa- eb-+fb-", pairing.SAME_SESSION),
         ("ea1 ea2 fa2 fa1", "ea1+fa1 ea2+fa2", pairing.SAME_SESSION),
+        ("e-1 e-2 fa2 fa1", "e-1+fa1 e-2+fa2", pairing.ONLY_SESSION),
         ("ea1 ea2 fa1 fa3", "ea1 ea2 fa1 fa3", pairing.SEVERAL_RUNS),
         ("e-- fa- fb-", "e-- fa- fb-", pairing.SEVERAL_SESSIONS),
         ("ea- fb-", "ea- fb-", pairing.OTHER_SESSION),
@@ -42,6 +43,18 @@ def test_pairing_by_session(found, records, rule):
 
 def test_pairing_by_participant_ignores_session_names():
     assert list(spelled(pairing.pair(recordings("ea- fb- fc-"), by_session=False))) == ["ea-+fb-", "ea-+fc-"]
+
+
+@pytest.mark.parametrize(
+    ("found", "records"),
+    [
+        ("ea1 ea2 fb2 fb1", "ea1+fb1 ea2+fb2"),
+        ("ea1 eb1 fb1 fa1", "ea1+fa1 eb1+fb1"),
+        ("ea1 eb2 fc1 fd2", "ea1 eb2 fc1 fd2"),
+    ],
+)
+def test_several_runs_pair_across_sessions_only_if_each_modality_has_one(found, records):
+    assert sorted(spelled(pairing.pair(recordings(found), by_session=False))) == records.split()
 
 
 def test_people_are_never_mixed():

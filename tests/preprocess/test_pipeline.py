@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from brainmoe.data.check import check_cohort
 from brainmoe.preprocess import survey
 from brainmoe.preprocess.pipeline import preprocess
 from brainmoe.preprocess.quality import Quality
+from brainmoe.preprocess.settings import Preprocessing
 from brainmoe.report import quality as report
 from brainmoe.report.review import Review
 
@@ -106,6 +108,38 @@ def test_only_what_changed_is_redone(project):
         result.write_bytes(result.read_bytes()[:100])
     project.run()
     assert [call.split()[0] for call in project.calls()] == ["eeg"] * 3
+
+
+def test_an_upgrade_redoes_the_modality_that_uses_the_library(project, monkeypatch):
+    project.run()
+    installed = survey.version
+    monkeypatch.setattr(survey, "version", lambda name: "99.0" if name == "mne" else installed(name))
+    assert "mne 99.0" in project.run().quality.settings["eeg"]["libraries"]
+    assert project.calls() == ["eeg sub-a", "eeg sub-b", "eeg sub-c"]
+
+
+def test_a_freesurfer_folder_must_hold_somebody(project):
+    (project.path / "derivatives/freesurfer/sub-b").mkdir(parents=True)
+    with pytest.raises(BrainMoEError, match="no folder for any participant, such as sub-a"):
+        project.run(freesurfer=project.path / "derivatives")
+    assert len(project.run(freesurfer=project.path / "derivatives/freesurfer").quality.records) == 4
+
+
+def test_repetition_times_are_counted_by_label(project):
+    page = report.summary(Review(project.run().quality), "fmri")._repr_html_()
+    cells = re.sub(r"<.*?>", " ", page.partition("Repetition time (s)")[2]).split()
+    assert cells == ["controls", "label", "5", "Total", "0.8", "2", "0", "2", "1.45", "0", "1", "1"]
+
+
+def test_simulated_derivatives_say_so_from_below_the_folder_given(tmp_path):
+    image = tmp_path / "raw/fmriprep/sub-a/func/sub-a_task-rest_desc-preproc_bold.nii.gz"
+    image.parent.mkdir(parents=True)
+    image.touch()
+    (tmp_path / "labels.csv").write_text("participant_id,label\na,0\n")
+    settings = Preprocessing(fmri=tmp_path / "raw", labels=tmp_path / "labels.csv", output=tmp_path / "out")
+    assert not survey.Survey(settings).simulated
+    (image.parents[2] / "dataset_description.json").write_text('{"GeneratedBy": [{"Name": "brainmoe simulation"}]}')
+    assert survey.Survey(settings).simulated
 
 
 def test_an_interrupted_command_goes_on(project):

@@ -23,7 +23,7 @@ from brainmoe.preprocess.quality import (
     name_outliers,
 )
 from brainmoe.preprocess.results import Failure
-from brainmoe.preprocess.survey import Survey
+from brainmoe.preprocess.survey import Survey, library_versions
 
 Results = Mapping[Recording, Extraction | Failure]
 
@@ -120,4 +120,5 @@ def _shown_settings(survey: Survey) -> dict[str, Any]:
         shown[modality] = chain.model_dump(mode="json") | {
             name: "a file" for name, value in chain if isinstance(value, Path)
         }
+        shown[modality]["libraries"] = ", ".join(map(" ".join, library_versions(modality).items()))
     return shown

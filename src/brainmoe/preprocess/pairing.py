@@ -68,10 +68,13 @@ def _pair_visit(visit: list[Recording], rule: str) -> Iterable[Match]:
     elif len(fmri) == 1:
         couples = [(run, fmri[0]) for run in eeg]
     else:
-        by_run = {_run(one): one for one in eeg}
-        if not len(by_run) == len(eeg) == len(fmri) or by_run.keys() != set(map(_run, fmri)):
+        # Session names tell runs apart only where a modality has several.
+        several = any(len(set(map(_session, side))) > 1 for side in (eeg, fmri))
+        keys = {one: (_session(one) if several else "", _run_number(one)) for one in visit}
+        by_run = {keys[one]: one for one in eeg}
+        if not len(by_run) == len(eeg) == len(fmri) or by_run.keys() != {keys[one] for one in fmri}:
             return _alone(visit, SEVERAL_RUNS)
-        couples = [(run, by_run[_run(run)]) for run in fmri]
+        couples = [(run, by_run[keys[run]]) for run in fmri]
     return [Match(couple, rule, couple[0].session or couple[1].session) for couple in couples]
 
 
@@ -83,6 +86,6 @@ def _session(recording: Recording) -> str:
     return session_key(recording.session or "")
 
 
-def _run(recording: Recording) -> tuple[str, int | None]:
+def _run_number(recording: Recording) -> int | None:
     number = re.search(r"(?:^|_)run-(\d+)", recording.run or "")
-    return _session(recording), int(number[1]) if number else None
+    return int(number[1]) if number else None

@@ -2,11 +2,13 @@
 
 import pkgutil
 from collections.abc import Collection
+from importlib.metadata import version
 from pathlib import Path
 
 from brainmoe.data.record import MODALITIES
 from brainmoe.errors import BrainMoEError
 from brainmoe.files import code_fingerprint, file_digest, fingerprint, read_saved_json
+from brainmoe.preprocess.anatomy import find_anatomy
 from brainmoe.preprocess.extraction import Recording
 from brainmoe.preprocess.labels import read_labels
 from brainmoe.preprocess.results import Job
@@ -15,7 +17,12 @@ from brainmoe.preprocess.settings import Preprocessing
 SIMULATOR = {"Name": "brainmoe simulation"}
 FINDERS = {modality: f"brainmoe.preprocess.{modality}.finding:find_recordings" for modality in MODALITIES}
 CHAINS = {modality: f"brainmoe.preprocess.{modality}.chain:extract" for modality in MODALITIES}
-_SHARED_CODE = ("preprocess/anatomy.py", "data/atlas.py")
+_SHARED_FILES = ("preprocess/anatomy.py", "preprocess/bids.py", "data/atlas.py", "data/desikan_killiany/*.gz")
+# Kept across an upgrade, results would differ between those who were preprocessed early and late.
+_LIBRARIES = {
+    "eeg": ("numpy", "scipy", "nilearn", "mne", "mne-icalabel", "pyprep", "python-picard"),
+    "fmri": ("numpy", "scipy", "nilearn", "nibabel", "simpleitk"),
+}
 
 
 class Survey:
@@ -28,7 +35,10 @@ class Survey:
         if self.recordings:
             self.labels.require_a_match([recording.participant_id for recording in self.recordings])
         self.labelled = [one for one in self.recordings if not isinstance(self.labels.of(one.participant_id), str)]
-        self.simulated = any(map(_is_simulated, settings.roots.values()))
+        self._require_anatomy()
+        # Derivatives may lie in a folder of their own below the one that was given.
+        folders = {self.roots[one.modality] / up for one in self.recordings for up in Path(self.file_of(one)).parents}
+        self.simulated = any(map(_is_simulated, {*settings.roots.values(), *folders}))
 
     def _find(self, modality: str) -> list[Recording]:
         root, settings = self.roots[modality], self.settings
@@ -37,19 +47,40 @@ class Survey:
             raise BrainMoEError(f"{root} holds no resting {MODALITIES[modality]}. Check the folder and the `task`.")
         return found
 
+    def _require_anatomy(self) -> None:
+        """A wrong folder would otherwise give everyone the template."""
+        folder, recordings = self.settings.freesurfer, self.recordings
+        if (
+            folder
+            and recordings
+            and not any(find_anatomy(folder, one.participant_id, one.session) for one in recordings)
+        ):
+            raise BrainMoEError(
+                f"{folder} has no folder for any participant, such as {recordings[0].participant_id}. "
+                "Give FreeSurfer's subjects directory, or leave out --freesurfer to use templates."
+            )
+
     def file_of(self, recording: Recording) -> str:
         return recording.path.relative_to(self.roots[recording.modality]).as_posix()
 
     def jobs(self, modality: str, work: Path) -> list[Job]:
         chain = self.settings.of(modality)
-        shared = [file_digest(Path(__file__).parents[1] / name) for name in _SHARED_CODE]
-        key = fingerprint(chain.model_dump(mode="json"), code_fingerprint(f"preprocess/{modality}"), shared)
+        key = fingerprint(
+            chain.model_dump(mode="json"),
+            code_fingerprint(f"preprocess/{modality}"),
+            [file_digest(path) for name in _SHARED_FILES for path in sorted(Path(__file__).parents[1].glob(name))],
+            library_versions(modality),
+        )
 
         def job(recording: Recording) -> Job:
             name = fingerprint(key, self.file_of(recording), recording.anatomy is None)
             return Job(recording, chain, CHAINS[modality], work / modality / f"{name}.npz", work / "cache")
 
         return [job(recording) for recording in self.labelled if recording.modality == modality]
+
+
+def library_versions(modality: str) -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES[modality]}
 
 
 def _is_simulated(root: Path) -> bool:

@@ -15,7 +15,10 @@ from brainmoe.preprocess.quality import (
 from brainmoe.report.display import MISSING, SIMULATED, Html, bullets, counted, paragraphs, table
 from brainmoe.report.review import Review
 
-_ANATOMY = {"eeg": ("head_model", "Head model"), "fmri": ("parcellation", "Parcellation")}
+_MUST_NOT_FOLLOW_THE_LABEL = {
+    "eeg": {"head_model": "Head model"},
+    "fmri": {"parcellation": "Parcellation", "repetition_time": "Repetition time (s)"},
+}
 
 
 def notice(review: Review) -> Html:
@@ -39,8 +42,10 @@ def summary(review: Review, modality: str) -> Html:
             f"Usable, and shown on this page: {len(extracted):,}.",
         ]
     )
-    column, title = _ANATOMY[modality]
-    return text + table(_by_class(review, extracted, column, title)) if column in extracted and len(extracted) else text
+    for name, heading in _MUST_NOT_FOLLOW_THE_LABEL[modality].items():
+        if name in extracted and extracted[name].notna().any():
+            text += table(_by_class(review, extracted, name, heading))
+    return text
 
 
 def settings_table(review: Review, modality: str) -> Html:

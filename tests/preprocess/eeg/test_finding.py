@@ -52,6 +52,13 @@ def test_sources_are_the_files_that_apply_to_the_run(tmp_path):
     assert find_recordings(tmp_path, EEGSettings(head_model="template"), tmp_path / "freesurfer")[0].anatomy is None
 
 
+def test_a_data_file_that_kept_its_old_name_is_a_source(tmp_path):
+    own = ["sub-a_task-rest_eeg.set", "RestingState.FDT"]
+    touch(tmp_path / "sub-a/eeg", *own, "sub-a_task-faces_eeg.set", "sub-a_task-faces_eeg.fdt")
+    (found,) = find_recordings(tmp_path, EEGSettings(), None)
+    assert [path.name for path in found.sources] == own
+
+
 def test_a_folder_without_rest_says_what_it_holds(tmp_path):
     with pytest.raises(BrainMoEError, match="root of a BIDS dataset"):
         find_recordings(tmp_path, EEGSettings(), None)

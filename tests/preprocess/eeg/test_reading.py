@@ -11,6 +11,7 @@ import pytest
 from cohorts import SHARED, needs_shared
 from eeglabio.raw import export_set
 from mffpy.bin_writer import BinWriter
+from scipy.io import loadmat, savemat
 from scipy.spatial.distance import pdist
 
 from brainmoe.data.tables import write_table
@@ -191,6 +192,22 @@ def test_a_smaller_egi_net_is_not_taken_for_the_129(file, read):
     make_raw(NET[:64]).save(file("eeg.fif"))
     with pytest.raises(RecordError, match="set `montage`"):
         read()
+
+
+def test_a_sidecar_that_was_not_fetched_is_not_passed_over(file, read):
+    make_raw().save(file("eeg.fif"))
+    file("events.tsv").symlink_to("absent")
+    with pytest.raises(RecordError, match=r"events\.tsv"):
+        read()
+
+
+def test_a_set_with_its_signal_in_an_fdt(file, read):
+    raw = make_raw()
+    raw.export(file("eeg.set"))
+    header = {name: value for name, value in loadmat(file("eeg.set")).items() if not name.startswith("__")}
+    header["data"].astype("<f4").T.tofile(file("eeg.fdt"))
+    savemat(file("eeg.set"), header | {"data": file("eeg.fdt").name}, appendmat=False)
+    np.testing.assert_allclose(read().signal, raw.get_data(), rtol=1e-5)
 
 
 def test_an_edf_with_gaps_is_refused(file, read):

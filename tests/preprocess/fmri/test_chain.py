@@ -237,3 +237,8 @@ def test_a_faulty_run_is_excluded_with_its_cause(short, ending, damage, kind):
 def test_a_run_too_short_for_its_regressors_is_excluded(short):
     with pytest.raises(RecordError, match="cannot be cleaned"):
         run(short, points=20, drop_volumes=40)
+
+
+def test_the_repetition_time_is_reported(short):
+    file(short, "bold.json").write_text('{"RepetitionTime": 1.45}')
+    assert run(short, points=60).measures["repetition_time"] == 1.45

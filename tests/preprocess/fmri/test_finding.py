@@ -137,3 +137,11 @@ def test_a_damaged_sidecar_stops_only_its_own_run(tmp_path):
 def test_an_unusable_folder_names_the_mend(tmp_path, files, message):
     with pytest.raises(BrainMoEError, match=message):
         find(tmp_path, files)
+
+
+def test_a_parcellation_that_was_not_fetched_does_not_give_way_to_the_atlas(tmp_path):
+    (tmp_path / "fs/sub-1/mri").mkdir(parents=True)
+    for name in FREESURFER:
+        (tmp_path / name).symlink_to("absent")
+    (found,) = find(tmp_path, [f"{RUN}_{BOLD}", f"{RUN}_{MNI}_{BOLD}"])
+    assert sources(tmp_path, found) == {f"{RUN}_{BOLD}", *FREESURFER}

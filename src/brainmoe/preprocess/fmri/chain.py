@@ -42,6 +42,8 @@ def extract(recording: Recording, settings: FMRISettings, cache: Path) -> Extrac
 
     covariates = {"parcellation": "template" if inputs.route is Route.TEMPLATE else "individual"}
     measures |= {"volumes": length, "smallest_coverage": parcels.coverage.min(), "cleaned_by_cpac": float(cleaned)}
+    if isinstance(stated := inputs.metadata().get("RepetitionTime"), int | float):
+        measures["repetition_time"] = stated
     displacement = motion.displacement[volumes[: settings.points]] if motion else np.empty(0)
     if np.isfinite(displacement).any():
         measures["mean_displacement"] = float(np.nanmean(displacement))

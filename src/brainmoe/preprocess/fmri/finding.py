@@ -5,6 +5,7 @@ from pathlib import Path
 
 from brainmoe.errors import BrainMoEError, RecordError, list_some
 from brainmoe.preprocess.anatomy import find_anatomy
+from brainmoe.preprocess.bids import is_rest, joined
 from brainmoe.preprocess.extraction import Recording
 from brainmoe.preprocess.fmri.inputs import NIFTI, Inputs, gather_inputs
 from brainmoe.preprocess.fmri.names import FileName
@@ -35,13 +36,11 @@ def _preprocessed_images(root: Path) -> list[FileName]:
 def _resting_images(root: Path, settings: FMRISettings) -> list[FileName]:
     names = _preprocessed_images(root)
     tasks = sorted({name.entities["task"] for name in names if "task" in name.entities})
-    wanted = (settings.task or "").removeprefix("task-").lower()
-    resting = [task for task in tasks if (task.lower() == wanted if wanted else task.lower().startswith("rest"))]
     # Single echoes and phase images are by-products of the combined run.
     names = [
         name
         for name in names
-        if name.entities.get("task") in resting
+        if is_rest(name.entities.get("task", ""), settings.task)
         and "echo" not in name.entities
         and name.entities.get("part", "mag") == "mag"
     ]
@@ -75,7 +74,7 @@ def _choose_image(names: list[FileName], settings: FMRISettings, subjects_dir: P
             f"{folders[0]}: C-PAC cleaned these runs in several ways, which give different graphs. "
             f"Set `cpac_regressors` to one of: {list_some(strategies)}."
         )
-    run = "_".join(f"{key}-{value}" for key, value in entities.items()) or None
+    run = joined(entities.items()) or None
     return Recording("fmri", participant_id, session, run, best[0].bold.path, best[0].files, anatomy)
 
 

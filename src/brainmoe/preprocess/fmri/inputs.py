@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from brainmoe.errors import RecordError
+from brainmoe.preprocess.bids import is_listed, joined
 from brainmoe.preprocess.fmri.names import FileName, list_names
 from brainmoe.preprocess.fmri.settings import FMRISettings
 
@@ -90,13 +91,12 @@ def _participant_folder(bold: FileName) -> Path:
 
 def _sidecars(bold: FileName) -> tuple[Path, ...]:
     """The image's own, then those that BIDS lets it inherit from its run and its task."""
-    run = "_".join(f"{key}-{value}" for key, value in bold.run)
     paths = (
         bold.path.with_name(f"{bold.path.name.partition('.nii')[0]}.json"),
-        bold.path.with_name(f"{run}_bold.json"),
+        bold.path.with_name(f"{joined(bold.run)}_bold.json"),
         _participant_folder(bold).parent / f"task-{bold.entities['task']}_bold.json",
     )
-    return tuple(path for path in paths if path.is_file() or path.is_symlink())
+    return tuple(filter(is_listed, paths))
 
 
 def _anatomical_names(bold: FileName) -> list[FileName]:
@@ -122,6 +122,6 @@ def _own_parcellation(
     if bold.space in (None, *_ANATOMICAL_SPACES):  # no rigid move undoes a warp to a template
         pairs = [(anatomy / "mri/aparc+aseg.mgz", anatomy / "mri" / name) for name in _FREESURFER_IMAGES if anatomy]
         for labels, t1 in (*pairs, (_first(as_scanned, _OWN_LABELS), _first(as_scanned, f"preproc_T1w{NIFTI}"))):
-            if labels and t1 and labels.exists() and t1.exists():
+            if labels and t1 and is_listed(labels) and is_listed(t1):
                 return Route.REGISTERED, labels, t1
     return Route.NONE, None, None

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from brainmoe.preprocess.bids import entities_of
+
 # These tell apart the versions of one run, and every other entity tells runs apart.
 _VARIANTS = ("space", "cohort", "res", "den", "reg", "filt", "desc")
 _OWN_SPACES = ("bold", "boldref", "func", "orig")
@@ -18,8 +20,7 @@ class FileName:
 
     @classmethod
     def parse(cls, path: Path) -> Self:
-        *pairs, ending = path.name.split("_")
-        return cls(path, {key: value for key, _, value in (pair.partition("-") for pair in pairs)}, ending)
+        return cls(path, entities_of(path), path.name.split("_")[-1])
 
     @property
     def run(self) -> tuple[tuple[str, str], ...]:
