@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint lab settings
+.PHONY: demo test lint lab settings benchmark
 
 demo: .venv/has-core
 	$(BIN)/brainmoe demo
@@ -20,6 +20,9 @@ lab: .venv/has-lab
 
 settings: .venv/has-core
 	$(BIN)/python -m brainmoe.book.reference > book/settings.md
+
+benchmark: .venv/has-test
+	for script in speed steps estimators eeg fmri; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 .venv/has-core: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "brainmoe needs Python 3.11 or newer. Try: make PYTHON=python3.12")'

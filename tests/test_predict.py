@@ -124,7 +124,7 @@ def test_a_moved_run_predicts_without_its_training_records(tmp_path):
     run.folder.path.rename(tmp_path / "moved")
     pd.testing.assert_frame_equal(predict(tmp_path / "moved", data).table, expected)
     next((tmp_path / "moved/fits").glob("*/svm-*/*.json")).unlink()
-    assert predict(tmp_path / "moved", data).unfinished == [("autism", "svm")]
+    assert predict(tmp_path / "moved", data).notes == ["svm still lacks folds for autism, and was not used."]
 
 
 def test_an_import_without_labels_can_be_predicted_and_not_trained_on(run, tmp_path, capsys):
@@ -133,3 +133,30 @@ def test_an_import_without_labels_can_be_predicted_and_not_trained_on(run, tmp_p
     assert main(["import", str(tmp_path / "records.csv"), str(tmp_path / "new")]) == 0
     assert main(["check", str(tmp_path / "new")]) == 1 and "'label' is missing" in capsys.readouterr().err
     assert len(predict(run.folder.path, tmp_path / "new").table) == 2
+
+
+def test_confounds_is_not_scored_blind_and_a_recoded_covariate_is_refused(tmp_path):
+    for number in range(12):
+        write_record(
+            tmp_path / f"data/sub-{number}.h5", make_record(number, number % 2, covariates={"sex": "MF"[number // 6]})
+        )
+    write_record(tmp_path / "bare/sub-x.h5", make_record(50))
+    write_record(tmp_path / "coded/sub-x.h5", make_record(50, covariates={"sex": "1"}))
+    quick_run(tmp_path, models=["svm", "confounds"]).train()
+    prediction = predict(tmp_path / "run", tmp_path / "bare")
+    assert set(prediction.table.model) == {"svm"} and "have no sex" in prediction.notes[0]
+    quick_run(tmp_path, models=["svm"], remove_covariates="sex").train()
+    with pytest.raises(BrainMoEError, match="knows it as F, M"):
+        predict(tmp_path / "run", tmp_path / "coded")
+
+
+def test_an_own_model_that_has_changed_since_it_was_validated_is_refused(tmp_path):
+    (tmp_path / "strength.txt").write_text("1")
+    source = f"LogisticRegression(C=float(open({str(tmp_path / 'strength.txt')!r}).read()))"
+    (tmp_path / "mine.py").write_text(f"from sklearn.linear_model import LogisticRegression\nmine = {source}\n")
+    write_people(tmp_path / "data", range(12))
+    quick_run(tmp_path, models=[f"{tmp_path}/mine.py:mine"]).train()
+    assert len(predict(tmp_path / "run", write_people(tmp_path / "new", [100])).table) == 1
+    (tmp_path / "strength.txt").write_text("0.001")
+    with pytest.raises(BrainMoEError, match="no longer gives"):
+        predict(tmp_path / "run", tmp_path / "new")

@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression
 
 from brainmoe import BrainMoEError, report, simulate, write_record
 from brainmoe.analysis.calibration import calibration
-from brainmoe.analysis.confounding import overlap_weights
+from brainmoe.analysis.confounding import hold_confounds_equal, overlap_weights
 from brainmoe.analysis.evidence import interval_over_people, null_reference
 from brainmoe.analysis.permutation import permutation_test, shuffled
 from brainmoe.data.simulate import planted_regions
@@ -158,3 +158,28 @@ def test_calibration_weighs_the_classes_equally():
     bins = calibration(table.assign(task="t", model="m", state="s")).set_index("bin")
     assert list(bins.index) == [1, 7, 9] and bins.weight.sum() == pytest.approx(1)
     assert list(bins.loc[7, ["case_share", "balanced_share", "probability"]]) == pytest.approx([0.5, 0.75, 0.75])
+
+
+def test_a_confound_that_acts_at_one_site_only_is_held_equal_too():
+    rng, labels, site = np.random.default_rng(0), np.arange(400) % 2, np.arange(400) // 200
+    age = rng.normal(1.5 * labels * site)
+    ids = list(map(str, range(400)))
+    cell = pd.DataFrame({"record_id": ids, "participant_id": ids, "label": labels, "repeat": 1})
+    confounds = pd.DataFrame({"age": age, "site": site.astype(str)}, ids)
+    found = hold_confounds_equal(cell.assign(probability=age * (2 * site - 1)), confounds, True, 400)
+    assert found["auc"] > 0.62 and found["verdict"] == "explained by confounds"
+
+
+def test_an_unpaired_cohort_is_scored_and_shuffled_in_both_modalities(tmp_path):
+    for number in range(24):
+        points = {"eeg" if number < 10 else "fmri": 40}
+        write_record(tmp_path / f"data/{number}.h5", make_record(number, number % 2, f"sub-{number}", points))
+    run = quick_run(tmp_path, **PLUS | {"folds": 5, "repeats": 3})
+    assert aucs(run).notna().sum() == 2 and run.null_draws.value.notna().all()
+
+
+def test_a_handful_of_eeg_records_leaves_the_fmri_model_standing(tmp_path):
+    make_cohort(tmp_path / "data", people=10, points={"fmri": 30})
+    make_cohort(tmp_path / "data", people=1)
+    run = quick_run(tmp_path, **PLUS | {"permutations": 0})
+    assert list(aucs(run).dropna().index) == ["fmri_only"] and len(run.occlude().dropna()) == 6

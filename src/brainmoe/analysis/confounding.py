@@ -24,12 +24,14 @@ def overlap_weights(confounds: pd.DataFrame, labels: np.ndarray, shares: np.ndar
 
     from brainmoe.models.estimators.confounds import CovariateEncoder
 
-    numbers = confounds.select_dtypes("number")
-    squares = (numbers - numbers.mean()).loc[:, numbers.nunique() > 2] ** 2  # so that spreads match too
-    table = confounds.join(squares.add_suffix(" squared"))
-    design = CovariateEncoder().fit(table).transform(table)
+    design = CovariateEncoder().fit(confounds).transform(confounds)
     if not design.size:
         return shares
+    # Squares match the spreads. Products catch, say, cases who are older at one site only; they are many, so their
+    # small scale gives them a real penalty.
+    first, second = np.triu_indices(design.shape[1], 1)
+    products = design[:, first] * design[:, second]
+    design = np.hstack([design, design**2, 0.015 * products[:, products.any(axis=0)]])
     regression = LogisticRegression(C=1e4, solver="newton-cholesky").fit(design, labels, sample_weight=shares)
     return shares * regression.predict_proba(design)[np.arange(len(labels)), 1 - labels]
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from brainmoe.data.cohort import Task
 from brainmoe.files import read_saved_json
+from brainmoe.models.catalogue import Model
 from brainmoe.training.fits import Fit
 
 COLUMNS = ["task", "model", "state", "auc", "permutations", "null_mean", "null_high", "p"]
@@ -21,6 +22,10 @@ class Shuffle:
 
     first: Fit
     number: int
+
+    @property
+    def model(self) -> Model:
+        return self.first.model
 
     @property
     def file(self) -> Path:

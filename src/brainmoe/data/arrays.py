@@ -1,10 +1,8 @@
 """A checked cohort's matrices on disk. Workers map these files, and so share one copy."""
 
 import math
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
@@ -34,31 +32,23 @@ def reserve_rows(folder: Path, layout: Layout, count: int) -> None:
             file.truncate(4 * count * math.prod(shape))
 
 
-class ArrayWriter(ExitStack):
-    """Fills reserved rows one at a time, so that memory does not grow with the cohort."""
-
-    def __init__(self, folder: Path, layout: Layout) -> None:
-        super().__init__()
-        self._layout = layout
-        self._files: dict[str, BinaryIO] = {
-            name: self.enter_context((folder / name).open("r+b")) for name in _shapes(layout)
-        }
-
-    def write(self, row: int, record: Record) -> None:
-        for modality, graph in record.graphs.items():
-            if points := self._layout.points[modality]:
-                series = record.series[modality]
-                own = {
-                    "series": z_score(series[:, :points]),
-                    "covariance": shrunk_covariance(series),
-                    "connectivity": series_connectivity(series),
-                    "profile": regional_profile(series),
-                }
-            else:
-                own = {"covariance": shrunk_graph(graph), "connectivity": graph_connectivity(graph)}
-            for kind, array in (own | {"graph": graph}).items():
-                self._files[f"{modality}_{kind}"].seek(4 * row * array.size)
-                self._files[f"{modality}_{kind}"].write(array.astype("<f4").tobytes())
+def store_record(folder: Path, layout: Layout, row: int, record: Record) -> None:
+    """One reserved row at a time, so that memory does not grow with the cohort."""
+    for modality, graph in record.graphs.items():
+        if points := layout.points[modality]:
+            series = record.series[modality]
+            own = {
+                "series": z_score(series[:, :points]),
+                "covariance": shrunk_covariance(series),
+                "connectivity": series_connectivity(series),
+                "profile": regional_profile(series),
+            }
+        else:
+            own = {"covariance": shrunk_graph(graph), "connectivity": graph_connectivity(graph)}
+        for kind, array in (own | {"graph": graph}).items():
+            with (folder / f"{modality}_{kind}").open("r+b") as file:
+                file.seek(4 * row * array.size)
+                file.write(array.astype("<f4").tobytes())
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,15 @@ import pandas as pd
 
 from brainmoe.data.arrays import reserve_rows
 from brainmoe.data.cohort import Cohort
+from brainmoe.data.each_file import for_each
 from brainmoe.data.layout import Layout
 from brainmoe.data.participants import Participants, person_key, record_id
-from brainmoe.data.reading import Chunk
 from brainmoe.data.record import MODALITIES, SUFFIXES, Header, Identity
 from brainmoe.data.tables import read_table
 from brainmoe.errors import BrainMoEError, RecordError, list_some
-from brainmoe.study import CONTROL, PAPER_TASKS, CohortSettings, Study, Workers
-from brainmoe.workers import run_on_workers
+from brainmoe.study import CONTROL, PAPER_TASKS, CohortSettings, Study
 
 NOT_IMPORTED = "not_imported.tsv"
-_CHUNK, _FEW_CHUNKS = 32, 12
 
 
 @dataclass
@@ -48,7 +46,9 @@ def find_records(folder: Path) -> dict[str, Path]:
 
 def read_headers(paths: dict[str, Path], exclusions: list[Exclusion], workers: int | None = None) -> dict[str, Header]:
     """The headers that can be read. The other files join `exclusions`."""
-    found = _on_workers("Reading", "headers_of", _chunks(list(paths.values())), workers)
+    found = for_each(
+        "Reading", "brainmoe.data.record:read_header", [(path.absolute(),) for path in paths.values()], workers
+    )
     headers = _sift(dict(zip(paths, found, strict=True)), {}, exclusions)
     if not headers:
         raise _nothing_usable(exclusions)
@@ -76,9 +76,12 @@ def check_cohort(settings: Study, store: Path | None = None, trained_on: Layout 
     layout = trained_on or Layout.agree(list(headers.values()), settings)
     if store:
         reserve_rows(store, layout, len(headers))
-    files = [(row, paths[file], header) for row, (file, header) in enumerate(headers.items())]
-    chunks = [Chunk(own, layout, store) for own in _chunks(files)]
-    contents = dict(zip(headers, _on_workers("Checking", "contents_of", chunks, settings.workers), strict=True))
+    calls = [
+        (paths[file].absolute(), header, layout, store and store.absolute(), row)
+        for row, (file, header) in enumerate(headers.items())
+    ]
+    found = for_each("Checking", "brainmoe.data.reading:take_in", calls, settings.workers)
+    contents = dict(zip(headers, found, strict=True))
     rows = [_name(file, headers[file].identity) | own for file, own in _sift(contents, headers, exclusions).items()]
     if not rows:
         raise _nothing_usable(exclusions)
@@ -99,17 +102,6 @@ def check_cohort(settings: Study, store: Path | None = None, trained_on: Layout 
         simulated=any(identity.simulated for identity in identities),
         names_assumed=settings.regions is None and any(identity.regions is None for identity in identities),
     )
-
-
-def _chunks(items: list[Any]) -> list[list[Any]]:
-    return [items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK)]
-
-
-def _on_workers(description: str, job: str, chunks: list[Any], workers: int | None) -> list[Any]:
-    """A few chunks are done sooner than workers start."""
-    settings = Workers(output=Path(), workers=workers if len(chunks) > _FEW_CHUNKS else 1)
-    by_chunk = run_on_workers(description, f"brainmoe.data.reading:{job}", chunks, [1] * len(chunks), settings)
-    return [item for chunk in by_chunk for item in chunk]
 
 
 def _sift(found: dict[str, Any], headers: dict[str, Header], exclusions: list[Exclusion]) -> dict[str, Any]:

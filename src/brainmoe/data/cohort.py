@@ -44,7 +44,16 @@ class Task:
     @cached_property
     def states(self) -> list[str]:
         """Those that both classes have. In any other, the modality itself would give the class away."""
-        return [state for state in STATES if len(set(self.labels[self.allows(state)])) == 2]
+        return [state for state in STATES if self.smaller_class[state]]
+
+    @cached_property
+    def smaller_class(self) -> dict[str, int]:
+        """The people in it, by state."""
+        people = self.records.person.to_numpy()
+        return {
+            state: min(len(set(people[self.allows(state) & (self.labels == label)])) for label in (0, 1))
+            for state in STATES
+        }
 
     def allows(self, state: str) -> np.ndarray:
         return np.all([self.has[modality] for modality in STATES[state]], axis=0)

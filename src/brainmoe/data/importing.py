@@ -7,6 +7,7 @@ from pathlib import Path
 
 from brainmoe.data.alignment import RegionsIn, align
 from brainmoe.data.check import NOT_IMPORTED
+from brainmoe.data.each_file import for_each
 from brainmoe.data.matrices import MATRIX_SUFFIXES, read_matrix
 from brainmoe.data.matrix_text import Matrix
 from brainmoe.data.output_folder import rewriting
@@ -20,7 +21,6 @@ from brainmoe.data.record import (
 )
 from brainmoe.data.tables import Row, read_table, write_table
 from brainmoe.errors import BrainMoEError, RecordError, suggest
-from brainmoe.progress import tracked
 
 _GRAPH_COLUMNS = {f"{modality}_graph": modality for modality in MODALITIES}
 _MATRIX_COLUMNS = (*MODALITIES, *_GRAPH_COLUMNS)
@@ -41,20 +41,14 @@ def import_records(manifest: str | Path, output: str | Path, regions_in: Regions
     people = _participants_table(manifest, rows)
     imported, names = Imported([], sum("label" not in row for row in rows.values()), []), _file_names(rows)
     with rewriting(Path(output)) as folder:
-        for line, row in tracked("Importing", rows.items()):
-            matrices, file = {}, f"{manifest.name}, line {line}"
-            try:
-                for column in filter(row.__contains__, _MATRIX_COLUMNS):
-                    file = row[column]
-                    matrices[column] = read_matrix(manifest.parent / file.replace("\\", "/"))
-                file = " and ".join(row[column] for column in _MATRIX_COLUMNS if column in row) or file
-                record = _record(row, matrices, regions_in, file)
-            except RecordError as error:
-                problem = {"file": file, "reason": error.reason, "kind": error.kind, "label": row.get("label", "")}
-                imported.problems.append(problem)
-                continue
-            write_record(folder / names[line], record)
-            imported.region_counts.append(len(record.identity.regions or ()))
+        calls = [
+            (manifest.absolute(), line, row, regions_in, folder.absolute() / names[line]) for line, row in rows.items()
+        ]
+        for result in for_each("Importing", f"{__name__}:_import_row", calls):
+            if isinstance(result, int):
+                imported.region_counts.append(result)
+            else:
+                imported.problems.append(result)
         if not imported.region_counts:
             lines = [f"{problem['file']}: {problem['reason']}" for problem in imported.problems[:20]]
             raise BrainMoEError("\n".join([*lines, f"{manifest}: no row could be imported."]))
@@ -62,6 +56,21 @@ def import_records(manifest: str | Path, output: str | Path, regions_in: Regions
         if imported.problems:
             write_table(folder / NOT_IMPORTED, imported.problems)
     return imported
+
+
+def _import_row(manifest: Path, line: int, row: Row, regions_in: RegionsIn | None, target: Path) -> int | Row:
+    """The written record's number of regions, or the problem."""
+    matrices, file = {}, f"{manifest.name}, line {line}"
+    try:
+        for column in filter(row.__contains__, _MATRIX_COLUMNS):
+            file = row[column]
+            matrices[column] = read_matrix(manifest.parent / file.replace("\\", "/"))
+        file = " and ".join(row[column] for column in _MATRIX_COLUMNS if column in row) or file
+        record = _record(row, matrices, regions_in, file)
+    except RecordError as error:
+        return {"file": file, "reason": error.reason, "kind": error.kind, "label": row.get("label", "")}
+    write_record(target, record)
+    return len(record.identity.regions or ())
 
 
 def _read_manifest(manifest: Path) -> dict[int, Row]:

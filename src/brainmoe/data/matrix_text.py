@@ -114,7 +114,7 @@ def _clocks(lines: np.ndarray) -> np.ndarray:
 
 def _to_numbers(body: list[list[str]]) -> np.ndarray:
     try:
-        return np.array(body, dtype=np.float64)
+        return np.loadtxt(map("\t".join, body), delimiter="\t", comments=None).reshape(len(body), len(body[0]))
     except ValueError:
         return np.array([[_to_number(cell.strip(), row) for cell in cells] for row, cells in enumerate(body, 1)])
 

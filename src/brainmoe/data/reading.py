@@ -1,54 +1,23 @@
-"""The checker's work on each file, done in chunks so that workers can share it."""
+"""The checker's work on one file."""
 
 import hashlib
-from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from brainmoe.data.arrays import ArrayWriter
+from brainmoe.data.arrays import store_record
 from brainmoe.data.layout import Layout
-from brainmoe.data.record import MODALITIES, Header, Record, read_header, read_matrices
-from brainmoe.errors import RecordError
+from brainmoe.data.record import MODALITIES, Header, Record, read_matrices
 from brainmoe.files import fingerprint
 
 
-@dataclass(frozen=True)
-class Chunk:
-    files: Sequence[tuple[int, Path, Header]]  # each with its row in the store
-    layout: Layout
-    store: Path | None
-
-
-def headers_of(paths: Sequence[Path]) -> list[Header | RecordError]:
-    found: list[Header | RecordError] = []
-    for path in paths:
-        try:
-            found.append(read_header(path))
-        except RecordError as error:
-            found.append(error)
-    return found
-
-
-def contents_of(chunk: Chunk) -> list[dict[str, Any] | RecordError]:
-    """Bring each record to the layout, store it if asked, and describe what it holds."""
-    found: list[dict[str, Any] | RecordError] = []
-    # One thread, so that the number of workers cannot change what is stored.
-    with threadpool_limits(1), ArrayWriter(chunk.store, chunk.layout) if chunk.store else nullcontext() as writer:
-        for row, path, header in chunk.files:
-            try:
-                record = chunk.layout.conform(header, read_matrices(path, header))
-            except RecordError as error:
-                found.append(error)
-                continue
-            if writer:
-                writer.write(row, record)
-            found.append(_describe(record, header, chunk.layout) | {"row": row})
-    return found
+def take_in(path: Path, header: Header, layout: Layout, store: Path | None, row: int) -> dict[str, Any]:
+    """Bring a record to the layout, store it if asked, and describe what it holds."""
+    record = layout.conform(header, read_matrices(path, header))
+    if store:
+        store_record(store, layout, row, record)
+    return _describe(record, header, layout) | {"row": row}
 
 
 def _describe(record: Record, header: Header, layout: Layout) -> dict[str, Any]:

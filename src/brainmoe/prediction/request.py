@@ -8,6 +8,7 @@ import pandas as pd
 from brainmoe.data.arrays import Arrays
 from brainmoe.data.cohort import Task
 from brainmoe.data.record import MODALITIES
+from brainmoe.models.catalogue import Model
 from brainmoe.training.fits import Fit
 
 
@@ -17,6 +18,10 @@ class Request:
     records: Task  # the new ones
     arrays: Arrays
     explain: bool
+
+    @property
+    def model(self) -> Model:
+        return self.fit.model
 
     def allowed(self) -> np.ndarray:
         """(state, record): a record has what the state shows, and its owner is not in this training fold."""

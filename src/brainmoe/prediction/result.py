@@ -17,7 +17,7 @@ class Prediction:
     contributions: pd.DataFrame  # empty unless they were asked for
     exclusions: pd.DataFrame  # file, reason, kind
     titles: dict[str, str]  # by model
-    unfinished: list[tuple[str, str]]  # the tasks and models that still lack folds
+    notes: list[str]  # on models that could not be used as they were trained
     simulated: bool  # the run's cohort or the new one
     resamples: int
 

@@ -12,13 +12,14 @@ import pandas as pd
 from brainmoe.data.arrays import Arrays
 from brainmoe.data.check import check_cohort
 from brainmoe.data.cohort import Cohort, Task
-from brainmoe.data.covariates import typed_covariates
+from brainmoe.data.covariates import confound_table, possible_confounds, typed_covariates
 from brainmoe.errors import BrainMoEError, list_some
 from brainmoe.prediction.ensembles import Ensembles
 from brainmoe.prediction.request import Request, seen_in
 from brainmoe.prediction.result import CONTRIBUTION_COLUMNS, Prediction
 from brainmoe.study import CONTROL
 from brainmoe.training.dispatch import run_on_fits
+from brainmoe.training.fits import Fit
 
 _UNSCORED = (
     "no model can score it. Either every fold trained on this person, or the record lacks a modality that the "
@@ -32,7 +33,7 @@ def score_records(ensembles: Ensembles, data: Path, participants: Path | None, e
         settings = study.model_copy(update={"data": data, "participants": participants})
         cohort = check_cohort(settings, Path(folder), layout)
         new = Task("new", cohort.records, cohort.covariates, layout)
-        fits = [fit for own in ensembles.fits.values() for fit in own]
+        fits, notes = _usable(ensembles, new)
         _require_covariates(new, fits[0].task, study.remove_covariates)
         requests = [Request(fit, new, Arrays(Path(folder), layout), explain) for fit in fits]
         answers = run_on_fits("Predicting", "brainmoe.prediction.member:answer", requests, [1] * len(fits), study)
@@ -53,20 +54,48 @@ def score_records(ensembles: Ensembles, data: Path, participants: Path | None, e
         contributions=pd.concat(contributions or [pd.DataFrame()]).reindex(columns=CONTRIBUTION_COLUMNS),
         exclusions=pd.concat([cohort.exclusions.drop(columns="label"), left_out], ignore_index=True),
         titles={fit.model.name: fit.model.title for fit in fits},
-        unfinished=ensembles.unfinished,
+        notes=notes,
         simulated=cohort.simulated or ensembles.cohort.simulated,
         resamples=study.resamples,
     )
 
 
 def _require_covariates(new: Task, training: Task, names: Sequence[str]) -> None:
-    """A value that training always had cannot be missing: its effect would stay in the record."""
+    """A covariate that cannot be removed as in training would stay in the records, and shift their scores."""
     for name, values in typed_covariates(new, names, like=training).items():
-        if values.isna().any() and training.covariates[name].notna().all():
+        known = training.covariates[name]
+        if values.isna().all() or (values.isna().any() and known.notna().all()):
             raise BrainMoEError(
                 f"This run removes {name}, and {list_some(new.records.file[values.isna()])} have no usable {name}. "
                 "Add it to the participants table."
             )
+        if name != "site" and values.dtype == object and (unseen := set(values.dropna()) - set(known)):
+            raise BrainMoEError(
+                f"This run removes {name}, and knows it as {list_some(sorted(known.dropna().unique()))}. "
+                f"The new records have {list_some(sorted(unseen))}. Code it as in training."
+            )
+
+
+def _usable(ensembles: Ensembles, new: Task) -> tuple[list[Fit], list[str]]:
+    """The fits to ask, and notes on the others. Without its covariates, Confounds would clear a confounded model."""
+    fits, notes = (
+        [],
+        [f"{model} still lacks folds for {task}, and was not used." for task, model in ensembles.unfinished],
+    )
+    given = possible_confounds(new)
+    for (task, _), own in ensembles.fits.items():
+        needed = confound_table(own[0].task) if own[0].model.table == "covariates" else ()
+        if lacking := [name for name in needed if given[name].isna().all()]:
+            notes.append(f"Confounds could not be checked for {task}: the new records have no {', '.join(lacking)}.")
+        else:
+            fits += own
+    if "site" in ensembles.cohort.covariates and (
+        unseen := set(given.site.dropna()) - set(ensembles.cohort.covariates.site)
+    ):
+        notes.append(f"Sites that the run has not seen: {len(unseen)}. No site effect is removed or modelled for them.")
+    if not fits:
+        raise BrainMoEError(" ".join(notes))
+    return fits, notes
 
 
 def _mean_of_folds(cohort: Cohort, states: Sequence[str], answers: Sequence[Any]) -> pd.DataFrame:

@@ -32,8 +32,7 @@ def prediction_notes(prediction: Prediction) -> list[str]:
             f"Participants whose id or data are also in the training cohort: {known}. Only the folds that held them "
             "out scored them, and the validation leaves them out. If they are other people, give them other ids."
         )
-    lines += [f"{model} still lacks folds for {task}, and was not used." for task, model in prediction.unfinished]
-    return lines
+    return lines + prediction.notes
 
 
 def prediction_summary(prediction: Prediction) -> Html:

@@ -71,7 +71,7 @@ class Scrutinised(Scored):
         if not shuffles:
             return
         costs = [(self.summary(shuffle.first) or {})["seconds"] * shuffle.first.folds for shuffle in shuffles]
-        estimate = duration(sum(costs) / workers_for(self.study))
+        estimate = duration(sum(costs) / workers_for(self.study, any(not own.model.table for own in shuffles)))
         announce(f"Label shuffles to refit: {len(shuffles):,}. Estimated time: at least {estimate}.")
         with self.folder.locked():
             run_on_fits("Shuffling", "brainmoe.analysis.refitting:refit", shuffles, costs, self.study)

@@ -21,7 +21,8 @@ def train_fits(fits: Sequence[Fit], study: Study) -> None:
     if stacks:
         announce(f"Fits to train in stacks: {sum(map(len, stacks)):,}.")
         costs = [sum(len(fit.task.records) for fit in stack) for stack in stacks]
-        run_on_fits("Training", "brainmoe.training.stack:carry_out_stacked", stacks, costs, study)
+        settings = study.model_copy(update={"workers": _stack_workers(study)})
+        run_on_workers("Training", "brainmoe.training.stack:carry_out_stacked", stacks, costs, settings)
     stacked = {id(fit) for stack in stacks for fit in stack}
     if rest := [fit for fit in fits if id(fit) not in stacked]:
         _train_one_by_one(rest, study)
@@ -32,7 +33,7 @@ def plan_stacks(fits: Sequence[Fit], study: Study) -> list[list[Fit]]:
     candidates = [fit for fit in fits if fit.model.is_brainmoe and not fit.model.table and not fit.removed]
     if not candidates or study.stack == 1 or not (study.stack or uses_gpu(study)):
         return []
-    most = study.stack or math.ceil(len(candidates) / workers_for(study))
+    most = study.stack or math.ceil(len(candidates) / _stack_workers(study))
     alike: dict[tuple[str, ...], list[list[Fit]]] = defaultdict(list)
     for fit in sorted(candidates, key=lambda fit: len(fit.trained), reverse=True):
         stacks = alike[fit.model.name, *fit.states]
@@ -51,16 +52,28 @@ def uses_gpu(study: Study) -> bool:
     return choose_device(study.device).type == "cuda"
 
 
-def workers_for(study: Study) -> int:
+def workers_for(study: Study, networks: bool) -> int:
     """Processes that share a GPU only slow each other down."""
-    return 1 if not (study.workers or study.scheduler) and uses_gpu(study) else worker_count(study)
+    return 1 if networks and not (study.workers or study.scheduler) and uses_gpu(study) else worker_count(study)
 
 
 def run_on_fits(description: str, job: str, items: Sequence[Any], costs: Sequence[float], study: Study) -> list[Any]:
-    if not items:
-        return []
-    settings = study if study.scheduler else study.model_copy(update={"workers": workers_for(study)})
-    return run_on_workers(description, job, items, costs, settings)
+    """Each item has a `model`. Beside a GPU, those that are no network still get every core."""
+    by_workers: dict[int, list[int]] = defaultdict(list)
+    counts = {networks: workers_for(study, networks) for networks in {not item.model.table for item in items}}
+    for number, item in enumerate(items):
+        by_workers[counts[not item.model.table]].append(number)
+    results: dict[int, Any] = {}
+    for count, numbers in by_workers.items():
+        own, shares = [items[number] for number in numbers], [costs[number] for number in numbers]
+        found = run_on_workers(description, job, own, shares, study.model_copy(update={"workers": count}))
+        results |= zip(numbers, found, strict=True)
+    return [results[number] for number in range(len(items))]
+
+
+def _stack_workers(study: Study) -> int:
+    """A stack takes all of a GPU's free memory, so one process has them all, whatever `workers` says."""
+    return 1 if uses_gpu(study) and not study.scheduler else worker_count(study)
 
 
 def _train_one_by_one(fits: Sequence[Fit], study: Study) -> None:
@@ -69,7 +82,7 @@ def _train_one_by_one(fits: Sequence[Fit], study: Study) -> None:
     rates = run_on_fits("Timing", _CHECKPOINT + "seconds_per_record", list(trials.values()), [1] * len(trials), study)
     rate = dict(zip(trials, rates, strict=True))
     costs = [rate[fit.model.name] * len(fit.task.records) * (1 - 1 / fit.folds) for fit in fits]
-    workers = min(workers_for(study), len(fits))
+    workers = min(workers_for(study, any(not fit.model.table for fit in fits)), len(fits))
     estimate = duration(max(sum(costs) / workers, *costs))
     announce(f"Fits to train: {len(fits):,}. Workers: {workers}. Estimated time: {estimate}.")
     run_on_fits("Training", _CHECKPOINT + "carry_out", fits, costs, study)

@@ -13,7 +13,7 @@ from brainmoe.data.covariates import confound_table
 from brainmoe.data.layout import Layout
 from brainmoe.errors import BrainMoEError
 from brainmoe.files import file_digest, fingerprint, read_saved_json, slug
-from brainmoe.models.catalogue import Model
+from brainmoe.models.catalogue import PLUS, Model
 from brainmoe.study import Recipe, Study
 from brainmoe.training.folds import assign_folds, assign_sites, fold_count
 
@@ -48,6 +48,8 @@ class Fit:
     @cached_property
     def states(self) -> list[str]:
         task, compared = self.task, self.task.comparison_state
+        if self.model.kind == PLUS:  # a state's gate needs both classes in every training fold
+            return [state for state in task.states if state == compared or task.smaller_class[state] >= 3]
         if self.model.is_brainmoe:
             return task.states
         if self.model.table == "covariates":  # any other set of records may have confounds of its own

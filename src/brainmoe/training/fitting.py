@@ -39,6 +39,14 @@ def restored(fit: Fit) -> Learner:
     """A finished fit's model."""
     learner = learner_for(fit)
     learner.restore(load_file(fit.weights_file))
+    if fit.model.kind == OWN:  # the modules that it imports may have changed since
+        before, now = (
+            own["probability"] for own in ((fit.summary() or {})["predictions"], held_out_predictions(learner))
+        )
+        if not np.allclose(before, now, atol=1e-3):
+            raise BrainMoEError(
+                f"it no longer gives the predictions that were validated. Delete {fit.folder} and run again."
+            )
     return learner
 
 

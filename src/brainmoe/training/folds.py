@@ -72,10 +72,12 @@ def assign_folds(task: Task, folds: int, repeat: int) -> np.ndarray:
 
 
 def _strata(task: Task, folds: int) -> pd.Series:
-    """Each person's class. Where only some have both modalities, those are spread over the folds too."""
+    """Each person's class. Where people differ in their modalities, each kind is spread over the folds too."""
     labels = task.records.groupby("person").label.first()
-    paired = pd.Series(task.allows("full"), task.records.index).groupby(task.records.person).any()
-    if paired.all() or paired.groupby(labels).sum().max() < folds:
+    kinds = pd.Series(task.allows("full").astype(int) + task.has["eeg"], task.records.index)
+    kind = kinds.groupby(task.records.person).max()
+    strata = 3 * labels + kind
+    if kind.nunique() == 1 or strata.value_counts().max() < folds:
         return labels
     # Sorted, because strata are dealt out in order of appearance, and a class must be dealt in one go.
-    return (2 * labels + paired).sort_values(kind="stable")
+    return strata.sort_values(kind="stable")

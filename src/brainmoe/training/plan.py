@@ -99,7 +99,7 @@ def _objection(fits: Sequence[Fit]) -> str | None:
     if first.model.kind == PLUS and any(
         len(set(labels[fit.trained][allowed[fit.trained]])) < 2 for fit in fits for allowed in first.allowed
     ):
-        return "Too few people have some modality for every training fold to hold both classes with it."
+        return "Some training fold has only one class with some modality. Leave out the records that have it."
     if not first.allowed.any(axis=0).all() and any(
         len(set(labels[side])) < 2 for fit in fits for side in (fit.trained, fit.tested)
     ):

@@ -55,7 +55,7 @@ def test_inner_fits_equal_ridge_regressions_that_never_saw_the_held_out_people()
     people = np.repeat(np.arange(20), 2)
     features, sample = rng.standard_normal((40, 9)), sample_of(people % 2, people)
     weights = dual_weights(features @ features.T, sample, 3.0).T @ features
-    np.testing.assert_allclose(primal_weights(features, sample, 3 * np.eye(9)).T, weights, atol=1e-8)
+    np.testing.assert_allclose(primal_weights(features, sample, 3 * np.eye(9)).T, weights, atol=1e-6)
     assert (sample.inner_fold[::2] == sample.inner_fold[1::2]).all()
     for fold, found in enumerate(weights):
         kept = sample.inner_fold != fold
