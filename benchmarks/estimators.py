@@ -1,13 +1,15 @@
 """Times the tangent and SVM baselines beside the usual routes, for one fold on one thread.
 
-    python benchmarks/estimators.py studies/abide.yml
+    python benchmarks/estimators.py [STUDY.yml]
 
-It takes the study's first task, and the records of it that have series for every modality.
+It takes the study's first task, and the records of it that have series for every modality. With no study, it
+simulates the paper's anxiety task.
 """
 
 import argparse
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from nilearn.connectome import ConnectivityMeasure
@@ -18,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from brainmoe import Study
+from brainmoe import Study, simulate
 from brainmoe.data.check import check_cohort
 from brainmoe.data.covariance import shrunk_covariance
 from brainmoe.data.layout import z_score
@@ -73,8 +75,9 @@ def read_conformed(path, layout):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", type=Path)
-    study = Study.load(parser.parse_args().study)
+    parser.add_argument("study", type=Path, nargs="?")
+    file, scratch = parser.parse_args().study, TemporaryDirectory()
+    study = Study.load(file) if file else Study(data=simulate(scratch.name, tasks=["anxiety"]))
     cohort = check_cohort(study)
     layout = cohort.layout
     table = cohort.task(*next(iter(cohort.labels(study.tasks).items()))).records

@@ -50,7 +50,7 @@ def worker_count(settings: Workers) -> int:
 def _run_locally(job: str, items: dict[int, Any], settings: Workers) -> Iterator[tuple[int, Any]]:
     for name, size in _KEEP_FREED_MEMORY.items():
         os.environ.setdefault(name, str(size))
-    start = {"initializer": _start_worker, "initargs": (os.getpid(), job.partition(":")[0])}
+    start = {"initializer": _follow_parent, "initargs": (os.getpid(),)}
     with parallel_config("loky", inner_max_num_threads=1, **start), warnings.catch_warnings():
         # loky takes the kept memory for a leak, and replaces the worker between two jobs. Nothing is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
@@ -60,11 +60,6 @@ def _run_locally(job: str, items: dict[int, Any], settings: Workers) -> Iterator
 
 def _call(job: str, item: Any, number: int) -> tuple[int, Any]:
     return number, pkgutil.resolve_name(job)(item)
-
-
-def _start_worker(parent: int, module: str) -> None:
-    _follow_parent(parent)
-    pkgutil.resolve_name(module)  # all load their libraries at once, even if the first job is for one
 
 
 def _follow_parent(parent: int) -> None:
