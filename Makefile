@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint lab settings benchmark
+.PHONY: demo test lint lab reference benchmark
 
 demo: .venv/has-core
 	$(BIN)/brainmoe demo
@@ -18,8 +18,8 @@ lint: .venv/has-test
 lab: .venv/has-lab
 	$(BIN)/jupyter lab --allow-root --ServerApp.root_dir=. notebooks/01_check.ipynb
 
-settings: .venv/has-core
-	$(BIN)/python -m brainmoe.book.reference > book/settings.md
+reference: .venv/has-core
+	$(BIN)/python -m brainmoe.book.reference
 
 benchmark: .venv/has-test
 	for script in speed steps estimators eeg fmri; do $(BIN)/python benchmarks/$$script.py || exit; done

@@ -8,7 +8,7 @@ execute:
   execute_notebooks: "off" # papermill has run them
 
 parse:
-  myst_enable_extensions: [colon_fence, dollarmath]
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
 
 html:
   extra_footer: Research software, not a diagnostic device.
@@ -17,7 +17,7 @@ launch_buttons:
   binderhub_url: ""
 
 sphinx:
-  extra_extensions: [brainmoe.book.mathml]
+  extra_extensions: [brainmoe.book.offline]
   config:
     html_math_renderer: mathml
     html_copy_source: false # notebooks' metadata holds local paths
@@ -25,6 +25,7 @@ sphinx:
     html_show_copyright: false
     nb_output_stderr: remove # progress bars
     smartquotes: false
+    html_context: {default_mode: light} # left empty, it is an error in the console
     html_theme_options:
       navbar_persistent: [] # the sidebar has the search box
       use_download_button: false

@@ -38,6 +38,10 @@ parts:
       - file: book/runs
       - file: book/prediction
       - file: book/own_model
+      - file: book/cluster
+      - file: book/hbn
+      - file: book/troubleshooting
+      - file: book/api
   - caption: Provenance
     chapters:
       - file: book/provenance

@@ -28,7 +28,7 @@ STRENGTH = 0.4  # of the planted effects: weak enough that the AUC is not at its
 
 
 def show(step, plain, ours):
-    print(f"| {step} | {plain:,.4g} | {ours:,.4g} | {plain / ours:.1f}x |", flush=True)
+    print(f"| {step} | {plain:,.2f} | {ours:,.2f} | {plain / ours:.1f}x |", flush=True)
 
 
 def plain_inputs(fit, positions):

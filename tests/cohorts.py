@@ -11,6 +11,8 @@ from brainmoe import Identity, Record, Run, Study, write_record
 
 REGIONS = tuple("abcdef")
 POINTS = {"eeg": 20, "fmri": 30}
+HOSTILE = "=<script>alert(1)</script> *$x$ {{y}} ../é"
+QUICK = "data: data\noutput: run\nrepeats: 1\nfolds: 2\nepochs: 1\nwidth: 8\nresamples: 100\nworkers: 1\n"
 SHARED = Path(os.environ.get("BRAINMOE_SHARED", Path(__file__).parents[2] / "shared"))
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the reference data: set BRAINMOE_SHARED")
 
@@ -38,6 +40,13 @@ def quick_run(folder, **settings):
     quick = {"repeats": 1, "folds": 3, "epochs": 2, "width": 8, "workers": 1, "resamples": 100}
     quick |= {"data": folder / "data", "output": folder / "run", "models": ["brainmoe"]}
     return Run(Study(**quick | settings))
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 _HELD = []

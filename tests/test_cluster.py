@@ -5,14 +5,13 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from cohorts import make_cohort, quick_run
+from cohorts import make_cohort, quick_run, wait_for
 
 from brainmoe import BrainMoEError, cluster
 from brainmoe.preprocess import survey
@@ -21,13 +20,6 @@ from brainmoe.study import Workers
 from brainmoe.workers import run_on_workers
 
 SETTINGS = {"models": ["brainmoe", "brainmoe_plus", "tangent"], "repeats": 2, "epochs": 8, "permutations": 0}
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import pytest
 
 from brainmoe import BrainMoEError, Study
-from brainmoe.book.reference import settings_page
+from brainmoe.book.reference import api_page, settings_page
 from brainmoe.book.staging import SOURCES
 
 
@@ -51,5 +51,7 @@ def test_example_studies_load():
     assert list(studies["hbn"].tasks.values()) == [1, 2, 3, 4, 5]
 
 
-def test_the_settings_page_is_current():
-    assert (SOURCES / "book/settings.md").read_text(encoding="utf-8") == settings_page(), "run `make settings`"
+def test_the_generated_pages_are_current():
+    assert (SOURCES / "book/settings.md").read_text(encoding="utf-8") == settings_page(), "run `make reference`"
+    assert (SOURCES / "book/api.md").read_text(encoding="utf-8") == api_page(), "run `make reference`"
+    assert "\n: \n" not in api_page()  # a public name with no docstring

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` answers at once."""
 
 import argparse
+import errno
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -18,7 +19,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return options.pop("command")(**options) or 0
     except (BrainMoEError, OSError) as error:
-        print(f"brainmoe: {error}", file=sys.stderr)
+        is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        mend = ". Free some space and run the same command again: finished work is kept." if is_full else ""
+        print(f"brainmoe: {error}{mend}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("\nbrainmoe: stopped. The same command goes on from what is finished.", file=sys.stderr)

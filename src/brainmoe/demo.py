@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from brainmoe.errors import BrainMoEError
-from brainmoe.files import code_fingerprint, read_saved_json, replacing, write_json
+from brainmoe.files import code_fingerprint, read_saved_json, write_json, write_text
 
 STUDY = """\
 # A simulated cohort. Edit this file and run it again with: brainmoe run study.yml
@@ -47,8 +47,7 @@ def prepare_demo(folder: Path) -> Path:
         simulate(stamp.parent, scale=0.4, people=(20, 40))
         write_json(stamp, code_fingerprint("data"))
     if not study_file.exists():
-        with replacing(study_file) as scratch:
-            scratch.write_bytes(STUDY.encode())
+        write_text(study_file, STUDY)
     return study_file
 
 

@@ -5,14 +5,17 @@ import json
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import charset_normalizer
+from filelock import FileLock, Timeout
 
 from brainmoe.errors import BrainMoEError
+
+SCRATCH_PATTERN = ".unfinished-*"
 
 
 def read_text(path: Path) -> str:
@@ -29,7 +32,7 @@ def read_text(path: Path) -> str:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch file that takes the place of `path` once it is complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{secrets.token_hex(4)}.{path.name}")  # process ids repeat across a cluster
+    scratch = path.with_name(f".unfinished-{secrets.token_hex(4)}.{path.name}")
     try:
         yield scratch
         scratch.replace(path)
@@ -37,9 +40,22 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_json(path: Path, content: Any) -> None:
+def take_lock(path: Path, refusal: str) -> AbstractContextManager[object]:
+    """The system releases it when its holder dies, so a crash blocks nothing."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        return FileLock(path).acquire(blocking=False)
+    except Timeout:
+        raise BrainMoEError(f"{refusal} Wait for it, or choose another output.") from None
+
+
+def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(json.dumps(content), encoding="utf-8")
+        scratch.write_bytes(text.encode())
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content))
 
 
 def read_saved_json(path: Path) -> Any:

@@ -8,7 +8,7 @@ import pandas as pd
 from brainmoe.data.tables import spreadsheet_safe
 from brainmoe.demo import default_demo_folder, prepare_newcomers
 from brainmoe.errors import BrainMoEError
-from brainmoe.files import replacing
+from brainmoe.files import write_text
 from brainmoe.prediction.ensembles import find_ensembles
 from brainmoe.prediction.result import COLUMNS, CONTRIBUTION_COLUMNS, Prediction
 from brainmoe.prediction.scoring import score_records
@@ -74,9 +74,8 @@ def _save(prediction: Prediction, output: Path) -> None:
     for path, text in zip(output_files(output), texts, strict=True):
         if text is None:
             path.unlink(missing_ok=True)
-            continue
-        with replacing(path) as scratch:
-            scratch.write_bytes(text.encode())
+        else:
+            write_text(path, text)
 
 
 def _as_csv(table: pd.DataFrame) -> str:

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from filelock import FileLock, Timeout
 
 from brainmoe.data.tables import spreadsheet_safe
 from brainmoe.errors import BrainMoEError, list_some
-from brainmoe.files import file_digest, fingerprint, read_saved_json, replacing, write_json
+from brainmoe.files import SCRATCH_PATTERN, file_digest, fingerprint, read_saved_json, replacing, take_lock, write_json
 from brainmoe.study import Study
 
 FORMAT_VERSION = 1
@@ -48,17 +47,11 @@ class RunFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The system releases the lock when its holder dies, so a crashed run blocks nothing."""
         held_before = os.environ.get(_HELD, "")
         if held_before == str(self.path):
             yield
             return
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock").acquire(blocking=False)
-        except Timeout:
-            raise BrainMoEError(f"Another run is using {self.path}. Wait for it, or choose another output.") from None
-        with lock:
+        with take_lock(self.path / ".lock", f"Another run is using {self.path}."):
             os.environ[_HELD] = str(self.path)
             try:
                 if not self._marker.exists():
@@ -66,6 +59,12 @@ class RunFolder:
                 yield
             finally:
                 os.environ[_HELD] = held_before
+
+    def sweep(self) -> None:
+        """Remove the half-written files of a run that was killed."""
+        below = (path for name in OWN for path in (self.path / name).rglob(SCRATCH_PATTERN))
+        for path in [*self.path.glob(SCRATCH_PATTERN), *below]:
+            path.unlink(missing_ok=True)
 
     def describe(self, **keys: str) -> None:
         """Remove the tables, figures and site that were made under other keys. Fits and a user's files stay."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from brainmoe.data.check import find_records, read_headers
 from brainmoe.data.layout import Layout
 from brainmoe.errors import BrainMoEError
-from brainmoe.files import replacing
+from brainmoe.files import write_text
 from brainmoe.study import CONTROL, PAPER_TASKS, CohortSettings, Study
 
 
@@ -41,5 +41,4 @@ def write_starter(data: Path, target: Path) -> None:
         meaning = (Study.model_fields[name].description or "").split("Left out")[0] + " " + remarks.get(name, "")
         comment = textwrap.fill(" ".join(meaning.split()), 100, initial_indent="# ", subsequent_indent="# ")
         blocks.append(f"{comment}\n{name}: {value}")
-    with replacing(target) as scratch:
-        scratch.write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
+    write_text(target, "\n\n".join(blocks) + "\n")

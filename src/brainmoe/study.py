@@ -195,7 +195,7 @@ class Execution(Workers):
 
 
 class Study(Execution, ModelSettings, Recipe, Design, CohortSettings):
-    """Every setting. In a study file, paths are relative to that file."""
+    """Every setting, as keyword arguments. In a study file, paths are relative to that file."""
 
     def part(self, kind: type[Settings]) -> dict[str, Any]:
         return self.model_dump(mode="json", include=set(kind.model_fields))
@@ -208,6 +208,7 @@ class Study(Execution, ModelSettings, Recipe, Design, CohortSettings):
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
+        """Read a study file."""
         path = Path(path)
         study = load_settings(cls, path, output=f"runs/{path.stem}")
         models = [str(path.parent.resolve() / name) if ".py:" in name else name for name in study.models]

@@ -3,6 +3,7 @@
 import math
 import os
 import pkgutil
+import signal
 import threading
 import time
 import warnings
@@ -63,7 +64,8 @@ def _call(job: str, item: Any, number: int) -> tuple[int, Any]:
 
 
 def _follow_parent(parent: int) -> None:
-    """A worker must not outlive a run that was killed outright."""
+    """Ctrl-C is the parent's to handle, and a worker must not outlive a run that was killed outright."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -9,34 +9,14 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 import pytest
-from cohorts import make_cohort
+from cohorts import HOSTILE, QUICK, make_cohort
 from PIL import Image
 
 from brainmoe import BrainMoEError, run_study, simulate
 from brainmoe.book import staging
-from brainmoe.cli import main
 from brainmoe.report.display import SIMULATED
 
 NOTEBOOKS = sorted((staging.SOURCES / "notebooks").glob("*.ipynb"))
-HOSTILE = "=<script>alert(1)</script> *$x$ {{y}} ../é"
-QUICK = "data: data\noutput: run\nrepeats: 1\nfolds: 2\nepochs: 1\nwidth: 8\nresamples: 100\nworkers: 1\n"
-
-
-@pytest.fixture(scope="module")
-def run_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("private")
-    simulate(folder / "data", people=(10, 10), tasks=["autism", "adhd"])
-    (folder / "data/sub-secret.h5").write_bytes(b"not HDF5")
-    table = folder / "data/participants.tsv"
-    table.write_text(table.read_text().replace("RUBIC", HOSTILE), encoding="utf-8")
-    study = f"{QUICK}title: '{HOSTILE}'\ntasks: {{'{HOSTILE}': 4, '001': 5}}\n"
-    study += (
-        "models: [brainmoe, brainmoe_plus, tangent, confounds, mlp, no_experts]\npermutation_models: brainmoe_plus\n"
-    )
-    study += "permutations: 19\n"
-    (folder / "study.yml").write_text(study, encoding="utf-8")
-    assert main(["run", str(folder / "study.yml")]) == 0
-    return folder / "run"
 
 
 def pages(run_folder):
@@ -133,3 +113,19 @@ def test_an_unchanged_rerun_does_nothing_and_a_damaged_output_is_made_again(run_
     with pytest.raises(BrainMoEError, match="a notebook ran"):
         run_study(run_folder.parent / "study.yml")
     (run_folder / "away.html").rename(run_folder / "site/book/plus.html")
+
+
+def test_the_methods_paragraph_says_what_this_run_did(run_folder):
+    text = (run_folder / "tables/methods.txt").read_text(encoding="utf-8")
+    facts = ["1 repetition of 2-fold", "1 epoch with AdamW", "width 8 (the paper has 128)", "19 shuffles", "No experts"]
+    assert all(fact in text for fact in facts) and text.startswith(SIMULATED)
+    assert not any(other in text for other in ("SVM", "Regressed", "points 250"))
+
+
+def test_the_prediction_notebook_shows_a_validation_and_no_id(run_folder, tmp_path):
+    simulate(tmp_path / "new", people=(4, 4), tasks=["adhd"], first_person=1001)
+    command = [sys.executable, "-m", "papermill", staging.SOURCES / "notebooks/10_predict.ipynb", "out.ipynb"]
+    parameters = ["-p", "run", run_folder, "-p", "data", "new", "-p", "output", "new.csv"]
+    subprocess.run([*command, *parameters], cwd=tmp_path, check=True, capture_output=True)
+    shown = (tmp_path / "out.ipynb").read_text(encoding="utf-8")
+    assert "Cases, controls" in shown and "sub-sim" not in shown and (tmp_path / "new_validation.html").exists()

@@ -17,6 +17,7 @@ from brainmoe.preprocess.quality import Quality
 from brainmoe.preprocess.settings import Preprocessing
 from brainmoe.report import quality as report
 from brainmoe.report.review import Review
+from brainmoe.reviewing import open_review
 
 FILES = {
     "eeg/sub-a": 1,
@@ -55,10 +56,9 @@ class Project:
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parent)
     for modality in ("eeg", "fmri"):
-        monkeypatch.setitem(survey.FINDERS, modality, "plain_chains:find")
-        monkeypatch.setitem(survey.CHAINS, modality, "plain_chains:extract")
+        monkeypatch.setitem(survey.FINDERS, modality, "preprocess.plain_chains:find")
+        monkeypatch.setitem(survey.CHAINS, modality, "preprocess.plain_chains:extract")
     return Project(tmp_path)
 
 
@@ -236,13 +236,13 @@ def test_outliers_are_named_in_the_folder_and_only_counted_on_the_page(project, 
 
     moved = shutil.move(project.out, tmp_path_factory.mktemp("elsewhere"))
     shutil.rmtree(project.path)
-    page = report.outlier_table(Review.open(moved), "fmri").markup
+    page = report.outlier_table(open_review(moved), "fmri").markup
     assert "0.01 to 0.9</td>" in page and ">1</td>" in page and "p3x" not in page
 
 
 def test_a_modalitys_notebook_does_only_its_own_work(project):
     project.settings.write_text(SETTINGS + "workers: 1")
-    review = Review.open(project.settings, "eeg")
+    review = open_review(project.settings, "eeg")
     assert {call.split()[0] for call in project.calls()} == {"eeg"}
     assert "too short" in report.failure_table(review, "eeg").markup
     assert project.records() == []

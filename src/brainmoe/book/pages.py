@@ -6,8 +6,9 @@ from pathlib import Path
 from brainmoe.book.staging import Stage, as_heading
 from brainmoe.report import findings, provenance
 from brainmoe.report.cohort import data_notice
-from brainmoe.report.display import Html
+from brainmoe.report.display import Html, paragraphs
 from brainmoe.report.figures.performance import auc_intervals
+from brainmoe.report.methods import methods
 
 
 def write_findings(stage: Stage) -> None:
@@ -34,11 +35,15 @@ def write_findings(stage: Stage) -> None:
 
 
 def write_provenance(stage: Stage) -> None:
-    run = stage.run
+    run, paragraph = stage.run, methods(stage.run)
+    with run.writing(), run.folder.writing("tables/methods.txt") as scratch:
+        scratch.write_text(paragraph + "\n", encoding="utf-8")
     _write(
         stage.path / "book/provenance.md",
         "# Provenance",
         data_notice(run),
+        "## A methods paragraph",
+        paragraphs(paragraph),
         "## Data",
         "A fingerprint covers a task's matrices, labels, ids, regions and lengths. Equal ones mean equal data.",
         provenance.data_fingerprints(run),

@@ -1,8 +1,12 @@
 """Region names: their spellings, their canonical order and how to print them."""
 
+import gzip
 import re
 from collections.abc import Sequence
 from functools import cache
+from importlib.resources import files
+
+import numpy as np
 
 # FreeSurfer's lookup-table order, without the corpus callosum.
 PARCELS = {
@@ -65,6 +69,15 @@ def canonical_order(names: Sequence[str]) -> tuple[str, ...]:
 def numbered_regions(count: int) -> tuple[str, ...]:
     """Stand-in names that claim nothing about anatomy."""
     return tuple(f"region_{number}" for number in range(1, count + 1))
+
+
+def surface_labels(side: str) -> tuple[np.ndarray, dict[int, str]]:
+    """Each fsaverage5 vertex's key in hemisphere "lh" or "rh", and the parcel of each key."""
+    from nibabel.gifti import GiftiImage
+
+    file = files("brainmoe.data") / "desikan_killiany" / f"atlas-desikankilliany-{side}.label.gii.gz"
+    image = GiftiImage.from_bytes(gzip.decompress(file.read_bytes()))
+    return np.asarray(image.agg_data()), image.labeltable.get_labels_as_dict()
 
 
 def has_surface(name: str) -> bool:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from brainmoe.data.arrays import reserve_rows
 from brainmoe.data.cohort import Cohort
+from brainmoe.data.covariates import one_spelling
 from brainmoe.data.each_file import for_each
 from brainmoe.data.layout import Layout
 from brainmoe.data.participants import Participants, person_key, record_id
@@ -95,7 +96,7 @@ def check_cohort(settings: Study, store: Path | None = None, trained_on: Layout 
     identities = [headers[file].identity for file in distinct.file]
     return Cohort(
         records=distinct,
-        covariates=pd.DataFrame([identity.covariates for identity in identities], index=distinct.index),
+        covariates=one_spelling(pd.DataFrame([identity.covariates for identity in identities], index=distinct.index)),
         exclusions=pd.DataFrame(map(asdict, exclusions), columns=["file", "reason", "kind", "label"]),
         layout=layout,
         copies=len(records) - len(distinct),

@@ -13,7 +13,7 @@ from brainmoe.errors import BrainMoEError
 
 CATEGORIES = ("sex", "site")  # even where a lab codes them as numbers
 QUANTITIES = ("age", "motion")
-_PROCESSING = ("head_model", "parcellation")  # from `brainmoe preprocess`
+PROCESSING = ("head_model", "parcellation")  # from `brainmoe preprocess`
 _MOST_NUMERIC_LEVELS = 6
 
 
@@ -31,7 +31,7 @@ def suspect_table(task: Task, named: Sequence[str]) -> pd.DataFrame:
 
 
 def possible_confounds(task: Task) -> pd.DataFrame:
-    table = typed_covariates(task, [*CATEGORIES, *QUANTITIES, *_PROCESSING])
+    table = typed_covariates(task, [*CATEGORIES, *QUANTITIES, *PROCESSING])
     for modality, name in MODALITIES.items():
         table[f"{name} length"] = task.records[f"{modality}_points"].astype(float)
         table[f"having {name}"] = task.records[f"has_{modality}"].astype(float)
@@ -52,9 +52,25 @@ def typed_covariates(task: Task, names: Sequence[str], like: Task | None = None)
                 f"{task.records.file[unread.index[0]]}: its {name} is '{unread.iloc[0]}', which is not a number. "
                 "Correct it in the participants table, or write n/a."
             )
-        if name not in (*CATEGORIES, *_PROCESSING) and as_numbers(model[name]).count() == model[name].count():
+        if name not in (*CATEGORIES, *PROCESSING) and as_numbers(model[name]).count() == model[name].count():
             table[name] = numbers
     return table
+
+
+def one_spelling(covariates: pd.DataFrame, like: pd.DataFrame | None = None) -> pd.DataFrame:
+    """Values that differ only in letter case take the spelling in `like`, or else the commonest."""
+    sexes = set(covariates.get("sex", pd.Series()).dropna())
+    if (letters := sexes & {"M", "F"}) and (codes := {value for value in sexes if as_number(value) is not None}):
+        raise BrainMoEError(
+            f"sex is given both as {min(letters)} and as {min(codes)}, and labs disagree on what a code means. "
+            "Use one coding in the participants table and the records."
+        )
+    tidied = covariates.copy()
+    for name, values in covariates.items():
+        preferred = like[name].dropna() if like is not None and name in like else ()
+        spellings = {value.casefold(): value for value in (*values.value_counts(ascending=True).index, *preferred)}
+        tidied[name] = values.map(str.casefold, na_action="ignore").map(spellings)
+    return tidied
 
 
 def as_numbers(values: pd.Series) -> pd.Series:

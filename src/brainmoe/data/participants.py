@@ -128,7 +128,7 @@ class Participants:
         session = "" if file else session_key(row.get("session", ""))
         known = self._rows[person_key(participant), session, file]
         for name, value in facts.items():
-            if known.setdefault(name, value) != value:
+            if known.setdefault(name, value).casefold() != value.casefold():
                 raise BrainMoEError(
                     f"{where}: {participant} has {name} {value} here and {known[name]} in an earlier row. "
                     "Keep one, or add a session column."

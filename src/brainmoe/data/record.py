@@ -21,6 +21,7 @@ SERIES_KEYS = {"eeg": "sLORETA_mean_func", "fmri": "fMRI-DK68-node-mat"}
 GRAPH_KEYS = {"eeg": "sLORETA_mean_CorrMatrix", "fmri": "fMRI-DK68-edge-mat"}
 SUFFIXES = (".h5", ".hdf5", ".mat")
 MAX_REGIONS, MAX_POINTS, MAX_VALUES = 2_000, 100_000, 20_000_000
+MAX_RECORD_BYTES = 2_000_000_000
 
 LABEL_NAMES = {"control": CONTROL, "hc": CONTROL, **PAPER_TASKS}
 _PLAIN_COVARIATES = ("site", "sex", "age")
@@ -77,7 +78,8 @@ def parse_label(value: object) -> int:
     )
 
 
-def write_record(path: Path, record: Record) -> None:
+def write_record(path: str | Path, record: Record) -> None:
+    """Save an H5 record, whole or not at all."""
     identity = record.identity
     attributes = {
         "format_version": FORMAT_VERSION,
@@ -88,7 +90,7 @@ def write_record(path: Path, record: Record) -> None:
     }
     for name, value in identity.covariates.items():
         attributes[name if name in _PLAIN_COVARIATES else _COVARIATE + name] = value
-    with replacing(path) as scratch, h5py.File(scratch, "w") as file:
+    with replacing(Path(path)) as scratch, h5py.File(scratch, "w") as file:
         if identity.label is not None:
             file["label"] = identity.label
         for keys, matrices in ((SERIES_KEYS, record.series), (GRAPH_KEYS, record.graphs)):
@@ -121,12 +123,15 @@ def read_matrices(path: Path, header: Header) -> Record:
 
 
 def read_record(path: str | Path) -> Record:
+    """An H5 record, in float64 and with regions first."""
     return read_matrices(Path(path), read_header(Path(path)))
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[h5py.File]:
     try:
+        if path.stat().st_size > MAX_RECORD_BYTES:
+            raise RecordError("too large", f"the file is too large. The limit is {MAX_RECORD_BYTES // 10**9} GB.")
         with h5py.File(path, "r", locking=False) as file:
             yield file
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:  # h5py's ways to meet damage

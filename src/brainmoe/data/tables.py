@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 from brainmoe.errors import BrainMoEError
 from brainmoe.files import read_text, replacing
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 MAX_TABLE_BYTES = 100_000_000
 MISSING = {"", "n/a", "na", "nan", "null", "#n/a", "-", "."}
+_SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average"}
 
 Row = dict[str, str]
 
@@ -78,11 +79,17 @@ def _worksheets(path: Path) -> Iterator[list[list[str]]]:
     import openpyxl
 
     try:
+        with ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_TABLE_BYTES:
+                raise BrainMoEError(f"{path}: a table may hold at most {MAX_TABLE_BYTES // 10**6} MB, unpacked.")
         workbook = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
     except (OSError, BadZipFile, KeyError) as error:
         raise BrainMoEError(f"{path}: cannot open this workbook ({error}). Save it again.") from None
     for sheet in workbook:
-        yield [["" if cell is None else str(cell) for cell in row] for row in sheet.values]
+        sheet.reset_dimensions()  # some programs misstate them
+        rows = [["" if cell is None else str(cell) for cell in row] for row in sheet.values]
+        width = max(map(len, rows), default=0)
+        yield [row and row + [""] * (width - len(row)) for row in rows]
 
 
 def _rows_below(path: Path, names: list[str], lines: list[list[str]], start: int) -> dict[int, Row]:
@@ -102,6 +109,6 @@ def _rows_below(path: Path, names: list[str], lines: list[list[str]], start: int
         values = (re.sub(r"^'(?=[=+@-])", "", cell.strip()) for cell in cells)
         row = {name: value for name, value in zip(names, values, strict=False) if value.lower() not in MISSING}
         row.pop("", None)
-        if row:
+        if row and row.get("participant_id", "").lower().rstrip(":") not in _SUMMARY_ROWS:
             rows[number] = row
     return rows

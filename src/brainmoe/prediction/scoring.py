@@ -12,7 +12,7 @@ import pandas as pd
 from brainmoe.data.arrays import Arrays
 from brainmoe.data.check import check_cohort
 from brainmoe.data.cohort import Cohort, Task
-from brainmoe.data.covariates import confound_table, possible_confounds, typed_covariates
+from brainmoe.data.covariates import confound_table, one_spelling, possible_confounds, typed_covariates
 from brainmoe.errors import BrainMoEError, list_some
 from brainmoe.prediction.ensembles import Ensembles
 from brainmoe.prediction.request import Request, seen_in
@@ -32,7 +32,7 @@ def score_records(ensembles: Ensembles, data: Path, participants: Path | None, e
     with TemporaryDirectory() as folder:
         settings = study.model_copy(update={"data": data, "participants": participants})
         cohort = check_cohort(settings, Path(folder), layout)
-        new = Task("new", cohort.records, cohort.covariates, layout)
+        new = Task("new", cohort.records, one_spelling(cohort.covariates, ensembles.cohort.covariates), layout)
         fits, notes = _usable(ensembles, new)
         _require_covariates(new, fits[0].task, study.remove_covariates)
         requests = [Request(fit, new, Arrays(Path(folder), layout), explain) for fit in fits]

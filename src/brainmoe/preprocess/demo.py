@@ -9,7 +9,7 @@ from brainmoe.data.atlas import DESIKAN_KILLIANY
 from brainmoe.data.tables import Row, write_table
 from brainmoe.demo import default_demo_folder
 from brainmoe.errors import BrainMoEError
-from brainmoe.files import code_fingerprint, fingerprint, read_saved_json, replacing, write_json
+from brainmoe.files import code_fingerprint, fingerprint, read_saved_json, write_json, write_text
 from brainmoe.preprocess.pipeline import WORK, preprocess
 from brainmoe.preprocess.survey import SIMULATOR
 from brainmoe.progress import announce, tracked
@@ -61,8 +61,7 @@ def prepare_recordings_demo(folder: Path, people: int = 12) -> Path:
     write_table(stamp.parent / "labels.tsv", [describe_person(number) for number in range(people)])
     for path, text in files.items():
         if not path.exists():
-            with replacing(path) as scratch:
-                scratch.write_bytes(text.encode())
+            write_text(path, text)
     announce(str(preprocess(settings=folder / "preprocess.yml")))
     return folder / "study.yml"
 

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from brainmoe.data.covariates import PROCESSING
 from brainmoe.data.output_folder import rewriting
 from brainmoe.data.record import MODALITIES, SUFFIXES
 from brainmoe.data.tables import Row
 from brainmoe.errors import BrainMoEError, list_some
+from brainmoe.files import take_lock
 from brainmoe.preprocess.accounting import Results, account, as_rows, write_tables
 from brainmoe.preprocess.dispatch import finish
 from brainmoe.preprocess.extraction import Extraction
@@ -47,7 +47,7 @@ class Preprocessed:
         for modality, own in recordings.groupby("modality"):
             outcomes = ", ".join(f"{outcome} {count}" for outcome, count in own.outcome.value_counts().items())
             lines.append(f"{MODALITIES[modality]} recordings: found {len(own)}, {outcomes}.")
-        for covariate in filter(recordings.__contains__, ("head_model", "parcellation")):
+        for covariate in filter(recordings.__contains__, PROCESSING):
             counts = recordings[covariate].value_counts().items()
             lines.append(f"{covariate}: {', '.join(f'{value} {count}' for value, count in counts)}.")
         if recordings.modality.nunique() > 1:
@@ -104,19 +104,14 @@ def preprocess_modality(settings: Path, modality: str) -> Quality:
 
 @contextmanager
 def _claimed(output: Path) -> Iterator[Path]:
-    """The hidden folder of results, locked. The system frees the lock if its holder dies."""
+    """The hidden folder of results, locked."""
     work = output / WORK
     foreign = sorted(path.name for path in output.glob("[!.]*") if path.suffix.lower() in (*SUFFIXES, ".tsv"))
     if foreign and not work.exists() and not is_preprocessed(output):
         raise BrainMoEError(
             f"{output} holds {list_some(foreign)}, which preprocessing did not write. Choose a new folder."
         )
-    work.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(work / "lock").acquire(blocking=False)
-    except Timeout:
-        raise BrainMoEError(f"Another command is writing {output}. Wait for it, or choose another output.") from None
-    with lock:
+    with take_lock(work / "lock", f"Another command is writing {output}."):
         yield work
 
 

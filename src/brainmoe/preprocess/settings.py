@@ -39,9 +39,9 @@ class Preprocessing(Workers):
     outlier_z: float = Field(default=3.5, gt=0)
     """Robust standard deviations from the cohort's median beyond which a recording is flagged. It stays in."""
     eeg_settings: EEGSettings = EEGSettings()
-    """The settings of the EEG chain. Left out, the paper's."""
+    """The settings of the EEG chain. Left out, the defaults below."""
     fmri_settings: FMRISettings = FMRISettings()
-    """The settings of the fMRI chain. Left out, the paper's."""
+    """The settings of the fMRI chain. Left out, the defaults below."""
 
     @property
     def roots(self) -> dict[str, Path]:

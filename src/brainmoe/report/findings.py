@@ -9,10 +9,10 @@ from brainmoe.data.record import MODALITIES
 from brainmoe.report.cohort import describe_cohort
 from brainmoe.report.comparison import reference_sentences
 from brainmoe.report.display import STATE_NAMES, Html, bullets, counted
+from brainmoe.report.methods import departures, design
 from brainmoe.report.regions import top_is_finding
 from brainmoe.report.trust import confound_sentences
 from brainmoe.run import Run
-from brainmoe.study import Recipe, Study
 
 
 def headline(run: Run) -> Html:
@@ -21,32 +21,12 @@ def headline(run: Run) -> Html:
 
 
 def basis(run: Run) -> Html:
-    design = f"Scores come from {validation_design(run)}. They are internal estimates: no other cohort was tested."
-    removed = ", ".join(run.study.remove_covariates)
-    removal = [f"Regressed out of the inputs, within each training fold: {removed}."] if removed else []
-    return bullets([*describe_cohort(run), design, *removal, departures(run)])
-
-
-def validation_design(run: Run) -> str:
-    if run.study.split == "site":
-        return "leaving out one site at a time"
-    return f"{counted(run.study.repeats, 'repetition')} of {run.study.folds}-fold cross-validation over participants"
-
-
-def departures(run: Run) -> str:
-    split = ("split",) if run.study.split == "site" else ("repeats", "folds")
-    names = (*split, *Recipe.model_fields, "width", "dropout")
-    defaults = {name: Study.model_fields[name].default for name in names}
-    changed = [
-        f"{name} {getattr(run.study, name)} (the paper has {default})"
-        for name, default in defaults.items()
-        if getattr(run.study, name) != default
-    ]
-    return (
-        f"Settings that depart from the paper: {', '.join(changed)}."
-        if changed
-        else "Training uses the paper's settings."
-    )
+    notes = ["The scores are internal estimates: no other cohort was tested.", departures(run)]
+    if "eeg" in run.cohort.layout.points:
+        notes.append(
+            "Neighbouring EEG regions share much of their signal, so a top one may lie beside the true source."
+        )
+    return bullets([*describe_cohort(run), *design(run), *notes])
 
 
 def _task_finding(run: Run, task: str, scores: pd.DataFrame) -> str:

@@ -30,6 +30,7 @@ class Trained:
         self.folder = RunFolder(study)
         self._kept: dict[object, Any] = {}
         with self.folder.locked():
+            self.folder.sweep()
             self.cohort, self.arrays = checked_cohort(study)
             cohort_key, exclusions = fingerprint(self.cohort.to_json()), self.cohort.exclusions[["file", "reason"]]
             self.folder.describe(cohort=cohort_key)

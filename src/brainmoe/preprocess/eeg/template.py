@@ -1,17 +1,14 @@
 """The template head: fsaverage as a FreeSurfer folder, put together from files that are already installed."""
 
-import gzip
 import shutil
-from importlib.resources import files
 from pathlib import Path
 
 import mne
 import numpy as np
 from nibabel.freesurfer import write_annot, write_geometry
-from nibabel.gifti import GiftiImage
 from scipy.interpolate import RBFInterpolator
 
-from brainmoe.data.atlas import HEMISPHERES
+from brainmoe.data.atlas import HEMISPHERES, surface_labels
 
 _FSAVERAGE = Path(mne.__file__).parent / "data" / "fsaverage"
 _SKULL_THICKNESS = 6  # mm
@@ -33,10 +30,8 @@ def _write_cortex(folder: Path) -> None:
         for surface, kind in (("white", "white_matter"), ("sphere", "sphere")):
             mesh = meshes[kind].parts[hemisphere]
             write_geometry(folder / "surf" / f"{side}.{surface}", mesh.coordinates, mesh.faces, create_stamp="")
-        file = files("brainmoe.data") / "desikan_killiany" / f"atlas-desikankilliany-{side}.label.gii.gz"
-        image = GiftiImage.from_bytes(gzip.decompress(file.read_bytes()))
-        parcels = image.labeltable.get_labels_as_dict()
-        keys, rows = np.unique(image.agg_data(), return_inverse=True)
+        labels, parcels = surface_labels(side)
+        keys, rows = np.unique(labels, return_inverse=True)
         colours = np.zeros((len(keys), 4), int)
         colours[:, 0] = 1 + np.arange(len(keys))  # an annotation tells its parcels apart by colour
         write_annot(folder / "label" / f"{side}.aparc.annot", rows, colours, [parcels[key] for key in keys])

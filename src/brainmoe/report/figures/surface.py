@@ -1,11 +1,9 @@
 """Each task's highest-ranked regions on the cortical surface."""
 
-import gzip
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from brainmoe.data import atlas
+from brainmoe.data.record import MODALITIES
 from brainmoe.report.figures.style import COLOURS, PAGE_WIDTH
 
 # The camera's elevation and azimuth in degrees. Medial views look from a little below and in front:
@@ -26,7 +25,6 @@ VIEWS = {
     ("rh", "lateral"): (0, 0),
 }
 
-_MODALITIES = {"eeg": "EEG", "fmri": "fMRI"}
 _BLANK = 255  # no region's number, and white as a brightness
 _MESH_RADIUS = 115  # mm
 _RENDER_PIXELS = 700
@@ -83,17 +81,14 @@ def draw_surfaces(peaks: Mapping[str, Mapping[str, str]]) -> Figure:
 
 def region_vertices(side: str) -> dict[str, np.ndarray]:
     """The fsaverage5 vertex numbers of each region of hemisphere "lh" or "rh", by canonical name."""
-    from nibabel.gifti import GiftiImage
-
-    file = files("brainmoe.data") / "desikan_killiany" / f"atlas-desikankilliany-{side}.label.gii.gz"
-    image = GiftiImage.from_bytes(gzip.decompress(file.read_bytes()))
-    keys = {parcel: key for key, parcel in image.labeltable.get_labels_as_dict().items()}
-    return {f"{side}.{parcel}": np.flatnonzero(image.agg_data() == keys[parcel]) for parcel in atlas.PARCELS}
+    labels, parcels = atlas.surface_labels(side)
+    keys = {parcel: key for key, parcel in parcels.items()}
+    return {f"{side}.{parcel}": np.flatnonzero(labels == keys[parcel]) for parcel in atlas.PARCELS}
 
 
 def _highlights(title: str, regions: Mapping[str, str]) -> list[_Highlight]:
     for modality, region in regions.items():
-        if modality not in _MODALITIES:
+        if modality not in MODALITIES:
             raise ValueError(f"{title}: expected the modality 'eeg' or 'fmri', got {modality!r}.")
         if not atlas.has_surface(region):
             raise ValueError(f"{title}: expected a region such as 'lh.cuneus', got {region!r}.")
@@ -106,7 +101,7 @@ def _highlights(title: str, regions: Mapping[str, str]) -> list[_Highlight]:
         return [highlight(regions["eeg"], COLOURS["shared"], "EEG and fMRI")]
     return [
         highlight(regions[modality], COLOURS[modality], source)
-        for modality, source in _MODALITIES.items()
+        for modality, source in MODALITIES.items()
         if modality in regions
     ]
 

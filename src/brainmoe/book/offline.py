@@ -1,4 +1,4 @@
-"""A Sphinx extension that writes equations as MathML, which browsers show with no script or network."""
+"""A Sphinx extension for pages that need no network. Equations become MathML, which browsers show by themselves."""
 
 from typing import Any
 
@@ -15,6 +15,13 @@ def _write(translator: Any, node: nodes.Element) -> None:
     raise nodes.SkipNode
 
 
+def _drop_thebe(app: Any, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
+    """Jupyter Book always adds this launcher of remote kernels, and twice, which is an error in the console."""
+    scripts = context.get("script_files", [])
+    context["script_files"] = [own for own in scripts if "thebe" not in f"{own.filename} {own.attributes}"]
+
+
 def setup(app: Any) -> dict[str, bool]:
+    app.connect("html-page-context", _drop_thebe, priority=900)
     app.add_html_math_renderer("mathml", (_write, None), (_write, None))
     return {"parallel_read_safe": True}

@@ -1,0 +1,131 @@
+"""A methods paragraph that says what this run did, and where that departs from the paper."""
+
+from importlib.metadata import version
+
+from brainmoe.data.atlas import DESIKAN_KILLIANY
+from brainmoe.data.record import MODALITIES
+from brainmoe.preprocess.eeg.settings import EEGSettings
+from brainmoe.preprocess.fmri.settings import FMRISettings
+from brainmoe.preprocess.quality import Quality, is_preprocessed
+from brainmoe.report.cohort import describe_cohort
+from brainmoe.report.display import SIMULATED, counted
+from brainmoe.run import Run
+from brainmoe.study import Recipe, Study
+
+_CHAINS: dict[str, tuple[type[EEGSettings | FMRISettings], str, str]] = {
+    "eeg": (EEGSettings, "head_model", "head"),
+    "fmri": (FMRISettings, "parcellation", "parcellation"),
+}
+
+
+def methods(run: Run) -> str:
+    sentences = [
+        SIMULATED if run.cohort.simulated else "",
+        f"We used brainmoe {version('brainmoe')} to tell controls from cases of {', '.join(run.tasks)}.",
+        *describe_cohort(run),
+        *_preprocessing(run),
+        *_models(run),
+        *design(run),
+        *_statistics(run),
+        departures(run),
+        "The paper's tests over repetitions were shown, and decided nothing." if run.plan.repeats > 1 else "",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def design(run: Run) -> list[str]:
+    study = run.study
+    split = f"{counted(study.repeats, 'repetition')} of {study.folds}-fold cross-validation over participants"
+    sentences = [f"Scores come from {'leaving out one site at a time' if study.split == 'site' else split}."]
+    if study.remove_covariates:
+        sentences.append(
+            f"Regressed out of the inputs, within each training fold: {', '.join(study.remove_covariates)}."
+        )
+    return sentences
+
+
+def departures(run: Run) -> str:
+    study, layout = run.study, run.cohort.layout
+    names = ["split"] if study.split == "site" else ["repeats", "folds"]
+    if _networks(run):
+        names += [*Recipe.model_fields, "width", "dropout"]
+    pairs = [(name, getattr(study, name), Study.model_fields[name].default) for name in names]
+    pairs += [("regions", len(layout.regions), len(DESIKAN_KILLIANY))]
+    changed = [f"{name} {ours} (the paper has {theirs})" for name, ours, theirs in pairs if ours != theirs]
+    for modality, name in MODALITIES.items():
+        points, theirs = layout.points.get(modality), _CHAINS[modality][0]().points
+        if points != theirs:
+            absent = f"no {name}" if points is None else f"{name} graphs in place of series"
+            changed.append(f"{name} points {points} (the paper has {theirs})" if points else absent)
+    if any(saved["precision"] == "bfloat16" for saved in run.train()):
+        changed.append("training in bfloat16")
+    if not changed:
+        return "The sizes and training settings are the paper's."
+    return f"Sizes and settings that depart from the paper: {', '.join(changed)}."
+
+
+def _preprocessing(run: Run) -> list[str]:
+    if not is_preprocessed(run.study.data):
+        return ["The records were not preprocessed by brainmoe."]
+    quality, sentences = Quality.load(run.study.data), []
+    for modality, (kind, covariate, noun) in _CHAINS.items():
+        if len(made := quality.extracted(modality)):
+            defaults, settings = kind().model_dump(mode="json"), quality.settings[modality]
+            changed = [
+                f"{name} {settings[name]}" for name in defaults if settings.get(name, defaults[name]) != defaults[name]
+            ]
+            used = " and ".join(
+                f"the {name} {noun} for {count}" for name, count in made[covariate].value_counts().items()
+            )
+            sentences.append(
+                f"brainmoe preprocessed {counted(len(made), MODALITIES[modality] + ' recording')}, with {used}; "
+                "the paper uses individual anatomy throughout. "
+                f"Settings changed from the defaults: {', '.join(changed) or 'none'}."
+            )
+    if len(quality.graphs) > 1:
+        unpaired = "kept, which the paper does not do" if quality.settings["keep_unpaired"] else "left out"
+        sentences.append(f"Recordings were paired by {quality.settings['pair_by']}, and unpaired ones {unpaired}.")
+    if quality.settings["hbn_depression"] == "any":
+        sentences.append("Any depressive disorder counted as depression.")
+    return [*sentences, "The manual lists where those defaults depart from the paper's preprocessing."]
+
+
+def _networks(run: Run) -> set[str]:
+    return {saved["model"] for saved in run.train() if saved["loss"]}
+
+
+def _models(run: Run) -> list[str]:
+    study, fitted = run.study, {fit.model.name: fit.model for fit in run.fits}
+    sentences = [f"The models were {', '.join(model.title for model in fitted.values())}, all on the same folds."]
+    if "brainmoe_plus" in fitted:
+        sentences.append("BrainMoE+ is brainmoe's own model, developed on ABIDE, and is not in the paper.")
+    if networks := _networks(run):
+        sentences.append(
+            f"Networks were trained for {counted(study.epochs, 'epoch')} with AdamW (learning rate "
+            f"{study.learning_rate}, weight decay {study.weight_decay}, batches of {study.batch_size}) on a "
+            "class-weighted cross-entropy, and the last epoch was kept."
+        )
+    if slower := [model.title for model in fitted.values() if model.learning_rate_scale != 1]:
+        sentences.append(f"{' and '.join(slower)} had a tenth of that rate.")
+    if networks - {run.plan.models[0].name} and (study.comparison_repeats or study.comparison_tasks):
+        tasks = ", ".join(study.comparison_tasks or run.tasks)
+        repeats = counted(min(run.plan.repeats, study.comparison_repeats or run.plan.repeats), "repetition")
+        sentences.append(f"Networks other than the main model had {repeats}, on {tasks}.")
+    return sentences
+
+
+def _statistics(run: Run) -> list[str]:
+    sentences = [
+        f"Intervals are from {run.study.resamples:,} resamples of participants. Verdicts rest on Nadeau and Bengio's "
+        "corrected test with Holm's adjustment, together with an interval that excludes no effect."
+    ]
+    if run.confounding.balanced_auc.sub(run.confounding.auc).dropna().any():
+        sentences.append("Held-out predictions were scored again under overlap weights that hold the confounds equal.")
+    sentences += [
+        f"{run.model(name).title} was refitted on {count} shuffles of the participants' labels."
+        for name, count in run.plan.permutations.items()
+        if count
+    ]
+    if len(run.region_scores):
+        sentences.append("Regions were ranked by the drop in held-out cases' probability when each was silenced.")
+    return sentences
