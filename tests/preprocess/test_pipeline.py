@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from filelock import FileLock
+from preprocess.plain_chains import series_of
 
 from brainmoe import BrainMoEError, Study, read_record
 from brainmoe.data.check import check_cohort
@@ -63,7 +64,6 @@ def project(tmp_path, monkeypatch):
 
 
 def test_recordings_become_a_checked_cohort(project):
-    from plain_chains import series_of
 
     done = project.run()
     assert "eeg sub-unlisted" not in project.calls()
