@@ -183,3 +183,13 @@ def test_a_handful_of_eeg_records_leaves_the_fmri_model_standing(tmp_path):
     make_cohort(tmp_path / "data", people=1)
     run = quick_run(tmp_path, **PLUS | {"permutations": 0})
     assert list(aucs(run).dropna().index) == ["fmri_only"] and len(run.occlude().dropna()) == 6
+
+
+def test_over_many_cohorts_of_noise_the_mean_auc_is_chance(tmp_path):
+    found = []
+    for cohort in range(12):
+        for number in range(60):
+            record = make_record([cohort, number], number % 2, f"sub-{number}")
+            write_record(tmp_path / f"{cohort}/data/{number}.h5", record)
+        found.append(quick_run(tmp_path / str(cohort), models=["brainmoe_plus"]).fold_scores.auc.mean())
+    assert np.mean(found) == pytest.approx(0.5, abs=0.06)

@@ -47,7 +47,7 @@ def test_it_learns_a_planted_effect_and_stays_at_chance_without_one(planted, nul
         return run.against_chance.set_index(["model", "state"])["mean"][name, "full"]
 
     assert auc(planted) > 0.9
-    assert abs(auc(null) - 0.5) < 0.2  # three standard errors for 48 people a class
+    assert abs(auc(null) - 0.5) < 0.255  # three SDs over such cohorts: the two folds share their luck
 
 
 def test_all_models_test_the_same_records_in_the_same_folds(planted):
