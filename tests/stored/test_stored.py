@@ -11,7 +11,7 @@ from brainmoe import Run, read_record
 from brainmoe.training.fitting import restored
 
 
-@pytest.mark.parametrize("version", ["version_1"])
+@pytest.mark.parametrize("version", ["version_1", "version_1_plus"])
 def test_a_stored_run_opens_whole_and_needs_no_training(tmp_path, version):
     folder = shutil.copytree(Path(__file__).parent / version, tmp_path / version)
     assert read_record(folder / "cohort/sub-p4x1.h5").identity.covariates == {"sex": "F", "motion": "0.1"}
