@@ -1,4 +1,4 @@
-"""A Sphinx extension for pages that need no network. Equations become MathML, which browsers show by themselves."""
+"""A Sphinx extension for pages that need no network and fit a phone. Equations become MathML, which needs no script."""
 
 from typing import Any
 
@@ -21,7 +21,13 @@ def _drop_thebe(app: Any, page: str, template: str, context: dict[str, Any], tre
     context["script_files"] = [own for own in scripts if "thebe" not in f"{own.filename} {own.attributes}"]
 
 
+def _wrap_long_titles(app: Any, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
+    """A task's name may be one word that is wider than a phone."""
+    context["metatags"] = context.get("metatags", "") + "<style>h1{overflow-wrap:anywhere}</style>"
+
+
 def setup(app: Any) -> dict[str, bool]:
+    app.connect("html-page-context", _wrap_long_titles)
     app.connect("html-page-context", _drop_thebe, priority=900)
     app.add_html_math_renderer("mathml", (_write, None), (_write, None))
     return {"parallel_read_safe": True}

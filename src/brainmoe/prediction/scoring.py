@@ -34,7 +34,8 @@ def score_records(ensembles: Ensembles, data: Path, participants: Path | None, e
         cohort = check_cohort(settings, Path(folder), layout)
         new = Task("new", cohort.records, one_spelling(cohort.covariates, ensembles.cohort.covariates), layout)
         fits, notes = _usable(ensembles, new)
-        _require_covariates(new, fits[0].task, study.remove_covariates)
+        for task in dict.fromkeys(fit.task for fit in fits):
+            _require_covariates(new, task, study.remove_covariates)
         requests = [Request(fit, new, Arrays(Path(folder), layout), explain) for fit in fits]
         answers = run_on_fits("Predicting", "brainmoe.prediction.member:answer", requests, [1] * len(fits), study)
     labels, details = ensembles.cohort.labels(study.tasks), []
@@ -78,10 +79,8 @@ def _require_covariates(new: Task, training: Task, names: Sequence[str]) -> None
 
 def _usable(ensembles: Ensembles, new: Task) -> tuple[list[Fit], list[str]]:
     """The fits to ask, and notes on the others. Without its covariates, Confounds would clear a confounded model."""
-    fits, notes = (
-        [],
-        [f"{model} still lacks folds for {task}, and was not used." for task, model in ensembles.unfinished],
-    )
+    fits: list[Fit] = []
+    notes = [f"{model} still lacks folds for {task}, and was not used." for task, model in ensembles.unfinished]
     given = possible_confounds(new)
     for (task, _), own in ensembles.fits.items():
         needed = confound_table(own[0].task) if own[0].model.table == "covariates" else ()

@@ -117,7 +117,7 @@ def _models(run: Run) -> list[str]:
 def _statistics(run: Run) -> list[str]:
     sentences = [
         f"Intervals are from {run.study.resamples:,} resamples of participants. Verdicts rest on Nadeau and Bengio's "
-        "corrected test with Holm's adjustment, together with an interval that excludes no effect."
+        "corrected test with Holm's adjustment, and on an interval that excludes zero difference."
     ]
     if run.confounding.balanced_auc.sub(run.confounding.auc).dropna().any():
         sentences.append("Held-out predictions were scored again under overlap weights that hold the confounds equal.")
