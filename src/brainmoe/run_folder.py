@@ -115,9 +115,8 @@ def remembered(folder: Path) -> tuple[Study, Path]:
     if not isinstance(saved, dict) or "study" not in saved:
         raise BrainMoEError(f"{folder} does not say which study it holds. Give a run folder, or its study file.")
     _require_known_format(folder, saved)
-    return Study.model_validate(saved["study"] | {"output": folder.resolve()}), folder.resolve() / "cache" / saved[
-        "cache"
-    ]
+    here = folder.resolve()
+    return Study.model_validate(saved["study"] | {"output": here}), here / "cache" / saved["cache"]
 
 
 def _require_known_format(folder: Path, saved: dict[str, Any]) -> None:
