@@ -14,6 +14,7 @@ lint: .venv/has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 lab: .venv/has-lab
 	$(BIN)/jupyter lab --allow-root --ServerApp.root_dir=. notebooks/01_check.ipynb

@@ -10,11 +10,11 @@ _PUBLIC = {
     "Record": "data.record",
     "Run": "run",
     "Study": "study",
-    "import_records": "data.importing",
-    "predict": "predicting",
+    "import_records": "data.importing.manifest",
+    "predict": "commands.predict",
     "read_record": "data.record",
-    "run_study": "book.pipeline",
-    "simulate": "data.simulate",
+    "run_study": "commands.run",
+    "simulate": "data.simulation.cohort",
     "write_record": "data.record",
 }
 __all__ = list(_PUBLIC)

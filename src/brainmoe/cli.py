@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from brainmoe.errors import BrainMoEError, list_some
 
 if TYPE_CHECKING:
-    from brainmoe.data.alignment import RegionsIn
-    from brainmoe.data.importing import Imported
+    from brainmoe.data.importing.alignment import RegionsIn
+    from brainmoe.data.importing.manifest import Imported
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -95,13 +95,13 @@ def _parser() -> argparse.ArgumentParser:
 def _demo(output: Path | None, recordings: bool) -> None:
     """Build a book from a small simulated cohort."""
     if recordings:
-        from brainmoe.preprocess.demo import default_recordings_folder, prepare_recordings_demo
+        from brainmoe.demo.recordings import prepare_recordings_demo
 
-        _run(prepare_recordings_demo(output or default_recordings_folder()), "book")
+        _run(prepare_recordings_demo(output), "book")
     else:
-        from brainmoe.demo import default_demo_folder, prepare_demo
+        from brainmoe.demo.records import prepare_demo
 
-        _run(prepare_demo(output or default_demo_folder()), "book")
+        _run(prepare_demo(output), "book")
 
 
 def _preprocess(**options: Any) -> int:
@@ -114,14 +114,14 @@ def _preprocess(**options: Any) -> int:
 
 def _import(manifest: Path, output: Path, regions_in: "RegionsIn | None") -> int:
     """Turn region matrices into H5 records. Exits 1 if any row is left out."""
-    from brainmoe.data.importing import import_records
+    from brainmoe.data.importing.manifest import import_records
 
     return _report_import(import_records(manifest, output, regions_in), output)
 
 
 def _fetch(cohort: str, output: Path, downloads: Path | None) -> int:
     """Download a public cohort and import it."""
-    from brainmoe.data.abide import CREDIT, fetch_abide
+    from brainmoe.data.importing.abide import CREDIT, fetch_abide
 
     print(CREDIT)
     return _report_import(fetch_abide(output, downloads), output)
@@ -140,7 +140,7 @@ def _report_import(imported: "Imported", output: Path) -> int:
 
 def _init(data: Path, output: Path) -> None:
     """Write a commented study file for a cohort."""
-    from brainmoe.starter import write_starter
+    from brainmoe.commands.init import write_starter
 
     write_starter(data, output)
     print(f"Wrote {output}. Check its task names, then: brainmoe run {output}")
@@ -175,7 +175,7 @@ def _check(target: Path) -> int:
 
 def _run(study: Path, until: str) -> None:
     """Take a study to a finished book, going on from whatever is already done."""
-    from brainmoe.book.pipeline import run_study
+    from brainmoe.commands.run import run_study
 
     result = run_study(study, until)
     print(f"The book is at {result}" if until == "book" else f"Done up to {until}. The results are in {result}")
@@ -183,7 +183,7 @@ def _run(study: Path, until: str) -> None:
 
 def _predict(output: Path, **options: Any) -> int:
     """Score new records with a finished run. Exits 1 if any record is left out."""
-    from brainmoe.predicting import output_files, predict
+    from brainmoe.commands.predict import output_files, predict
     from brainmoe.report.validation import prediction_notes
 
     prediction = predict(output=output, **options)
@@ -195,6 +195,6 @@ def _predict(output: Path, **options: Any) -> int:
 
 def _simulate(output: Path, **options: Any) -> None:
     """Write a simulated cohort shaped like the paper's."""
-    from brainmoe.data.simulate import simulate
+    from brainmoe.data.simulation.cohort import simulate
 
     print(f"Wrote a simulated cohort to {simulate(output, **options)}")

@@ -81,6 +81,11 @@ def slug(text: str) -> str:
     return plain if plain == text else f"{plain}-{fingerprint(text)[:6]}".lstrip("-")
 
 
+def column_name(cell: str) -> str:
+    """The same for `Head Size`, `head-size` and `head_size`."""
+    return re.sub(r"[\s-]+", "_", cell.strip().lower())
+
+
 @cache
 def code_fingerprint(package: str) -> str:
     """Keys a cache by the part of brainmoe that fills it, so that an upgrade never shows old results."""

@@ -15,6 +15,7 @@ from brainmoe.book.staging import SOURCES
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
+IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0  # Chromium has no sandbox for root
 LAPTOP, PHONE = 1366, 390
 FAULTS = """(laptop) => {
     const all = (selector) => [...document.querySelectorAll(selector)];
@@ -34,7 +35,7 @@ FAULTS = """(laptop) => {
 @pytest.fixture
 def page():
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+        page = playwright.chromium.launch(executable_path=CHROMIUM, chromium_sandbox=not IS_ROOT).new_page()
         page.faults = []
 
         def refuse(route):

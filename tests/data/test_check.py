@@ -201,7 +201,7 @@ def test_workers_check_and_store_a_cohort_as_one_process_does(tmp_path, monkeypa
     data = make_cohort(tmp_path / "data")
     (data / "sub-cut.h5").write_bytes(b"")
     write_record(data / "sub-a.h5", make_record(50, 4, points={"eeg": 3, "fmri": 30}))
-    monkeypatch.setattr("brainmoe.data.each_file.CHUNK", 1)
+    monkeypatch.setattr("brainmoe.workers.chunks.CHUNK", 1)
     one, two = (check_cohort(Study(data=data, workers=n), tmp_path / str(n)) for n in (1, 2))
     assert one.to_json()["records"] == two.to_json()["records"] and list(two.exclusions.kind) == list(
         one.exclusions.kind

@@ -9,8 +9,8 @@ from cohorts import SHARED, needs_shared
 from scipy.io import savemat
 
 from brainmoe import BrainMoEError, Study, import_records, read_record
-from brainmoe.data.abide import fetch_abide
 from brainmoe.data.check import check_cohort
+from brainmoe.data.importing.abide import fetch_abide
 
 VALUES = np.random.default_rng(1).standard_normal((12, 3)).round(4)  # (time, region)
 NAMES, NUMBERED = ("x", "y", "z"), ("region_1", "region_2", "region_3")

@@ -5,7 +5,7 @@ from scipy.signal import periodogram
 from brainmoe import Study, read_record, simulate
 from brainmoe.data.atlas import DESIKAN_KILLIANY
 from brainmoe.data.check import check_cohort
-from brainmoe.data.simulate import planted_regions
+from brainmoe.data.simulation.cohort import planted_regions
 
 
 def test_full_scale_has_the_shape_of_table_4(tmp_path):

@@ -118,7 +118,7 @@ def test_a_blank_age_is_not_taken_from_another_visit(tmp_path):
         ("participant_id,label\na,patient\n", "line 2: the label is 'patient'"),
         ("participant_id,label,age\na,0,9\na,0,10\n", "line 3: a has age 10 here and 9"),
         ("participant_id,lable\na,0\n", "a column named `label`"),
-        ("subject,label\na,0\n", "participant_id, or HBN's Identifiers"),
+        ("subject,label\na,0\n", "participant_id or identifiers"),
     ],
 )
 def test_a_faulty_table_names_its_fault(tmp_path, text, message):

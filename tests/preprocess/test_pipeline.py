@@ -11,6 +11,7 @@ from filelock import FileLock
 from preprocess.plain_chains import series_of
 
 from brainmoe import BrainMoEError, Study, read_record
+from brainmoe.commands.review import open_review
 from brainmoe.data.check import check_cohort
 from brainmoe.preprocess import survey
 from brainmoe.preprocess.pipeline import preprocess
@@ -18,7 +19,6 @@ from brainmoe.preprocess.quality import Quality
 from brainmoe.preprocess.settings import Preprocessing
 from brainmoe.report import quality as report
 from brainmoe.report.review import Review
-from brainmoe.reviewing import open_review
 
 FILES = {
     "eeg/sub-a": 1,

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
 from brainmoe.analysis.metrics import THRESHOLD
-from brainmoe.files import file_digest, replacing
+from brainmoe.data.archive import read_arrays, write_arrays
+from brainmoe.files import file_digest
 from brainmoe.training.fits import Fit
 
 GROUP = ["task", "model", "modality"]
@@ -49,16 +49,15 @@ def save_drops(fit: Fit, drops: Mapping[str, Drops]) -> None:
     arrays: dict[str, np.ndarray] = {}
     for modality, own in drops.items():
         arrays |= {f"{modality}_positions": own.positions, modality: own.values}
-    with replacing(_drops_file(fit)) as scratch:
-        np.savez(scratch, allow_pickle=False, **arrays)
+    write_arrays(_drops_file(fit), {}, arrays)
 
 
 def load_drops(fit: Fit) -> dict[str, Drops] | None:
     """By modality, or None if they are missing or damaged."""
+    saved = read_arrays(_drops_file(fit))[1]
     try:
-        with np.load(_drops_file(fit)) as saved:
-            return {name: Drops(saved[f"{name}_positions"], saved[name]) for name in fit.task.layout.points}
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile):
+        return {name: Drops(saved[f"{name}_positions"], saved[name]) for name in fit.task.layout.points}
+    except KeyError:
         return None
 
 

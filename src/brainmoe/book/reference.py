@@ -10,7 +10,8 @@ from brainmoe.book.staging import SOURCES
 from brainmoe.preprocess.eeg.settings import EEGSettings
 from brainmoe.preprocess.fmri.settings import FMRISettings
 from brainmoe.preprocess.settings import Preprocessing
-from brainmoe.study import CohortSettings, Design, Execution, ModelSettings, Recipe, Settings
+from brainmoe.settings import Settings
+from brainmoe.study import CohortSettings, Design, Execution, ModelSettings, Recipe
 
 _GROUPS: list[type[Settings]] = [CohortSettings, Design, Recipe, ModelSettings, Execution]
 _GROUPS += [Preprocessing, EEGSettings, FMRISettings]

@@ -6,7 +6,7 @@ import sys
 from brainmoe.book.pages import write_findings, write_provenance
 from brainmoe.book.staging import Stage
 from brainmoe.errors import BrainMoEError
-from brainmoe.run_folder import remove
+from brainmoe.run.folder import remove
 
 
 def build_site(stage: Stage) -> None:

@@ -14,7 +14,7 @@ from brainmoe.files import slug
 from brainmoe.preprocess.quality import is_preprocessed
 from brainmoe.report.display import SIMULATED
 from brainmoe.run import Run
-from brainmoe.run_folder import remove
+from brainmoe.run.folder import remove
 
 _PACKAGED = Path(__file__).parent / "sources"
 SOURCES = _PACKAGED if _PACKAGED.exists() else Path(__file__).parents[3]  # a wheel, or a checkout

@@ -4,7 +4,7 @@ import gzip
 import re
 from collections.abc import Sequence
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
@@ -45,6 +45,7 @@ PARCELS = {
     "transversetemporal": "transverse temporal",
     "insula": "insula",
 }
+ATLAS_FILES = Path(__file__).with_name("desikan_killiany")
 HEMISPHERES = {"lh": "left", "rh": "right"}
 DESIKAN_KILLIANY = tuple(f"{side}.{parcel}" for side in HEMISPHERES for parcel in PARCELS)
 
@@ -75,7 +76,7 @@ def surface_labels(side: str) -> tuple[np.ndarray, dict[int, str]]:
     """Each fsaverage5 vertex's key in hemisphere "lh" or "rh", and the parcel of each key."""
     from nibabel.gifti import GiftiImage
 
-    file = files("brainmoe.data") / "desikan_killiany" / f"atlas-desikankilliany-{side}.label.gii.gz"
+    file = ATLAS_FILES / f"atlas-desikankilliany-{side}.label.gii.gz"
     image = GiftiImage.from_bytes(gzip.decompress(file.read_bytes()))
     return np.asarray(image.agg_data()), image.labeltable.get_labels_as_dict()
 

@@ -10,13 +10,13 @@ import pandas as pd
 from brainmoe.data.arrays import reserve_rows
 from brainmoe.data.cohort import Cohort
 from brainmoe.data.covariates import one_spelling
-from brainmoe.data.each_file import for_each
 from brainmoe.data.layout import Layout
 from brainmoe.data.participants import Participants, person_key, record_id
 from brainmoe.data.record import MODALITIES, SUFFIXES, Header, Identity
 from brainmoe.data.tables import read_table
 from brainmoe.errors import BrainMoEError, RecordError, list_some
 from brainmoe.study import CONTROL, PAPER_TASKS, CohortSettings, Study
+from brainmoe.workers.chunks import for_each
 
 NOT_IMPORTED = "not_imported.tsv"
 

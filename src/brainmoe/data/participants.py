@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from brainmoe.data.record import SUFFIXES, Identity, parse_label
-from brainmoe.data.tables import Row, as_number, read_table
+from brainmoe.data.tables import Row, as_number, at_line, read_table
 from brainmoe.errors import BrainMoEError, RecordError, list_some
 from brainmoe.study import CohortSettings
 
@@ -34,6 +34,25 @@ def tidy_covariate(name: str, value: str) -> str:
     return value if number is None else f"{number:.15g}"
 
 
+def participant_of(row: Row) -> str:
+    if "participant_id" not in row:
+        raise BrainMoEError("participant_id is empty. Fill it in or remove the row.")
+    return row["participant_id"]
+
+
+def add_facts(known: Row, row: Row) -> None:
+    """Add a row's label and covariates to those of earlier rows, which it must not contradict."""
+    facts = {name: tidy_covariate(name, row[name]) for name in row if name not in IDENTITY_COLUMNS}
+    if "label" in row:
+        facts["label"] = str(parse_label(row["label"]))
+    for name, value in facts.items():
+        if known.setdefault(name, value).casefold() != value.casefold():
+            raise BrainMoEError(
+                f"{row['participant_id']} has {name} {value} here and {known[name]} in an earlier row. "
+                "Keep one, or add a session column."
+            )
+
+
 def record_id(file: str) -> str:
     path = PurePosixPath(file.replace("\\", "/"))
     return str(path.with_suffix("") if path.suffix.lower() in SUFFIXES else path)
@@ -57,8 +76,10 @@ class Participants:
         self._rows: dict[tuple[str, str, str], Row] = defaultdict(dict)
         self._owners: dict[str, str] = {}
         self._people_met: set[str] = set()
-        for line, row in (read_table(self._source) if self._source else {}).items():
-            self._add(line, row)
+        if self._source:
+            for line, row in read_table(self._source).items():
+                with at_line(self._source, line):
+                    self._add(row)
 
     def require_a_match(self, files: Collection[str]) -> None:
         """A table that misses its records would be ignored in silence, and so would the grouping that it gives."""
@@ -112,24 +133,9 @@ class Participants:
         ids = re.findall(r"(?<![^\W_])sub-(?:[a-z]+[-_](?=\d))?[^\W_]+", path, flags=re.IGNORECASE)
         return ids[-1] if ids else None
 
-    def _add(self, line: int, row: Row) -> None:
-        where = f"{self._source}, line {line}"
-        if "participant_id" not in row:
-            raise BrainMoEError(f"{where}: participant_id is empty. Fill it in or remove the row.")
-        participant, file = row["participant_id"], record_id(row["file"]) if "file" in row else ""
+    def _add(self, row: Row) -> None:
+        participant, file = participant_of(row), record_id(row["file"]) if "file" in row else ""
         if file and person_key(self._owners.setdefault(file, participant)) != person_key(participant):
-            raise BrainMoEError(f"{where}: {file} also belongs to {self._owners[file]}. Keep one row.")
-        facts = {name: tidy_covariate(name, row[name]) for name in row if name not in IDENTITY_COLUMNS}
-        if "label" in row:
-            try:
-                facts["label"] = str(parse_label(row["label"]))
-            except RecordError as error:
-                raise BrainMoEError(f"{where}: {error}") from None
+            raise BrainMoEError(f"{file} also belongs to {self._owners[file]}. Keep one row.")
         session = "" if file else session_key(row.get("session", ""))
-        known = self._rows[person_key(participant), session, file]
-        for name, value in facts.items():
-            if known.setdefault(name, value).casefold() != value.casefold():
-                raise BrainMoEError(
-                    f"{where}: {participant} has {name} {value} here and {known[name]} in an earlier row. "
-                    "Keep one, or add a session column."
-                )
+        add_facts(self._rows[person_key(participant), session, file], row)

@@ -4,12 +4,13 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 from zipfile import BadZipFile, ZipFile
 
 from brainmoe.errors import BrainMoEError
-from brainmoe.files import read_text, replacing
+from brainmoe.files import column_name, read_text, replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,15 +22,28 @@ _SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average"}
 Row = dict[str, str]
 
 
-def read_table(path: Path, key_column: str = "participant_id") -> dict[int, Row]:
-    """Rows by line number, as text, without their empty cells. The header is the row with `key_column`."""
+def read_table(path: Path, *key_columns: str) -> dict[int, Row]:
+    """Rows by line number, as text, without their empty cells.
+
+    The header is the first row with one of `key_columns` or, if none is given, with participant_id.
+    """
+    keys = key_columns or ("participant_id",)
     if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
         raise BrainMoEError(f"{path}: a table may hold at most {MAX_TABLE_BYTES // 10**6} MB.")
     for lines in _possible_readings(path):
         for position, cells in enumerate(lines):
-            if key_column in (names := [column_name(cell) for cell in cells]):
+            if set(keys).intersection(names := [column_name(cell) for cell in cells]):
                 return _rows_below(path, names, lines, position + 1)
-    raise BrainMoEError(f"{path}: no header row has a {key_column} column. Add or rename that column.")
+    raise BrainMoEError(f"{path}: no header row has a {' or '.join(keys)} column. Add or rename that column.")
+
+
+@contextmanager
+def at_line(path: Path, line: int) -> Iterator[None]:
+    """Says where a row's error is, and makes it one of the whole table."""
+    try:
+        yield
+    except BrainMoEError as error:
+        raise BrainMoEError(f"{path}, line {line}: {error}") from None
 
 
 def write_table(path: Path, rows: list[Row]) -> None:
@@ -57,10 +71,6 @@ def spreadsheet_safe(table: "pd.DataFrame") -> "pd.DataFrame":
 def as_number(text: str) -> float | None:
     plain = text.replace(",", ".").replace("\N{MINUS SIGN}", "-")
     return float(plain) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", plain) else None
-
-
-def column_name(cell: str) -> str:
-    return re.sub(r"[\s-]+", "_", cell.strip().lower())
 
 
 def _possible_readings(path: Path) -> Iterator[list[list[str]]]:

@@ -5,6 +5,7 @@ import runpy
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,24 @@ class Model:
     def is_brainmoe(self) -> bool:
         """BrainMoE, its ablations and BrainMoE+ serve every state. Any other model is fitted for one."""
         return self.kind in (PROTOCOL, ABLATION, PLUS)
+
+    @property
+    def is_quick(self) -> bool:
+        """Built in and no network: it needs no recipe, and a fit costs so little that it gets every repetition."""
+        return self.table is not None
+
+    @property
+    def is_confounds(self) -> bool:
+        return self.table == "covariates"
+
+    @cached_property
+    def is_network(self) -> bool:
+        if self.kind != OWN:
+            return not self.is_quick
+        from torch import nn
+
+        given = self.load()
+        return isinstance(given, type) and issubclass(given, nn.Module)
 
     def load(self) -> Any:
         if self.kind != OWN:

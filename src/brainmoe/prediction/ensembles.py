@@ -8,7 +8,7 @@ from pathlib import Path
 from brainmoe.data.cache import checked_cohort, stored_cohort
 from brainmoe.data.cohort import Cohort
 from brainmoe.errors import BrainMoEError, suggest
-from brainmoe.run_folder import RunFolder, remembered
+from brainmoe.run.folder import RunFolder, remembered
 from brainmoe.study import Study
 from brainmoe.training.fits import Fit
 from brainmoe.training.plan import Plan

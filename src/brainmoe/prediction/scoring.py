@@ -83,7 +83,7 @@ def _usable(ensembles: Ensembles, new: Task) -> tuple[list[Fit], list[str]]:
     notes = [f"{model} still lacks folds for {task}, and was not used." for task, model in ensembles.unfinished]
     given = possible_confounds(new)
     for (task, _), own in ensembles.fits.items():
-        needed = confound_table(own[0].task) if own[0].model.table == "covariates" else ()
+        needed = confound_table(own[0].task) if own[0].model.is_confounds else ()
         if lacking := [name for name in needed if given[name].isna().all()]:
             notes.append(f"Confounds could not be checked for {task}: the new records have no {', '.join(lacking)}.")
         else:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from brainmoe.data.participants import IDENTITY_COLUMNS, person_key, session_key, tidy_covariate
+from brainmoe.data.participants import add_facts, participant_of, person_key, session_key, tidy_covariate
 from brainmoe.data.record import parse_label
-from brainmoe.data.tables import Row, read_table
+from brainmoe.data.tables import Row, at_line, read_table
 from brainmoe.errors import BrainMoEError
 from brainmoe.preprocess import hbn
 
@@ -59,7 +59,7 @@ class Labels:
 
 
 def read_labels(path: Path, any_depression: bool = False) -> Labels:
-    rows = _read_rows(path)
+    rows = read_table(path, "participant_id", hbn.ID_COLUMN)
     columns = {name for row in rows.values() for name in row}
     if "label" not in columns:
         if hbn.is_export(rows):
@@ -70,27 +70,13 @@ def read_labels(path: Path, any_depression: bool = False) -> Labels:
         )
     labels = Labels(path, {})
     for line, row in rows.items():
-        try:
+        with at_line(path, line):
             _add_row(labels, row)
-        except BrainMoEError as error:
-            raise BrainMoEError(f"{path}, line {line}: {error}") from None
     return labels
 
 
-def _read_rows(path: Path) -> dict[int, Row]:
-    for key_column in ("participant_id", hbn.ID_COLUMN):
-        try:
-            return read_table(path, key_column)
-        except BrainMoEError as error:
-            if "no header row" not in str(error):
-                raise
-    raise BrainMoEError(f"{path}: no header row has participant_id, or HBN's Identifiers. Add or rename that column.")
-
-
 def _add_row(labels: Labels, row: Row) -> None:
-    if "participant_id" not in row:
-        raise BrainMoEError("participant_id is empty. Fill it in or remove the row.")
-    participant = row["participant_id"]
+    participant = participant_of(row)
     person = person_key(participant)
     earlier = labels.by_person.setdefault(person, _LEFT_BLANK)
     if "label" in row:
@@ -98,13 +84,7 @@ def _add_row(labels: Labels, row: Row) -> None:
         if earlier not in (label, _LEFT_BLANK):
             raise BrainMoEError(f"{participant} has label {label} here and {earlier} in an earlier row. Keep one.")
     known = labels.facts.setdefault(person, {}).setdefault(session_key(row.get("session", "")), {})
-    for name in (name for name in row if name not in IDENTITY_COLUMNS):
-        value = tidy_covariate(name, row[name])
-        if known.setdefault(name, value) != value:
-            raise BrainMoEError(
-                f"{participant} has {name} {value} here and {known[name]} in an earlier row. "
-                "Keep one, or add a session column."
-            )
+    add_facts(known, {name: value for name, value in row.items() if name != "label"})
 
 
 def _undisputed(rows: Iterable[Row]) -> Row:

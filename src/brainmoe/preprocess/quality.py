@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from brainmoe.data.archive import read_arrays, write_arrays
 from brainmoe.data.record import pearson_graph
 from brainmoe.errors import BrainMoEError
 from brainmoe.preprocess.extraction import Extraction
-from brainmoe.preprocess.results import read_arrays, write_arrays
 
 QUALITY_FILE, RECORDINGS_TABLE = ".quality.npz", "recordings.tsv"
 FORMAT_VERSION = 1

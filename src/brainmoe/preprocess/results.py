@@ -1,22 +1,21 @@
 """One recording's result: made by a worker, and kept so that nothing is computed twice."""
 
-import json
 import pkgutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from brainmoe.data.archive import read_arrays, write_arrays
 from brainmoe.data.atlas import DESIKAN_KILLIANY
 from brainmoe.errors import RecordError, list_some
-from brainmoe.files import file_digest, fingerprint, replacing
+from brainmoe.files import file_digest, fingerprint
 from brainmoe.preprocess.extraction import Extraction, Recording
-from brainmoe.study import Settings
+from brainmoe.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -99,19 +98,3 @@ def _require_signal(series: np.ndarray) -> None:
     usable = np.isfinite(series).all(axis=1) & (series != series[:, :1]).any(axis=1)
     if dead := [name for name, alive in zip(DESIKAN_KILLIANY, usable, strict=True) if not alive]:
         raise RecordError("flat region", f"the signal is flat or not finite in {list_some(dead)}. Inspect the file.")
-
-
-def write_arrays(path: Path, notes: dict[str, Any], arrays: dict[str, Any]) -> None:
-    """Plain data and arrays in one file, so that neither can outlive the other. Nothing is pickled."""
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, notes=np.frombuffer(json.dumps(notes).encode(), np.uint8), **arrays)
-
-
-def read_arrays(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Both are empty if the file is missing or damaged."""
-    try:
-        with path.open("rb") as file, np.load(file) as saved:
-            arrays = dict(saved)
-        return json.loads(arrays.pop("notes").tobytes()), arrays
-    except (FileNotFoundError, BadZipFile, EOFError, KeyError, ValueError):
-        return {}, {}

@@ -10,7 +10,7 @@ from brainmoe.data.record import MODALITIES
 from brainmoe.errors import BrainMoEError
 from brainmoe.preprocess.eeg.settings import EEGSettings
 from brainmoe.preprocess.fmri.settings import FMRISettings
-from brainmoe.study import Settings, Workers, load_settings
+from brainmoe.settings import Settings, Workers, load_settings
 
 _INPUT_FOLDERS = (*MODALITIES, "freesurfer")
 _PATHS = (*_INPUT_FOLDERS, "labels", "output")

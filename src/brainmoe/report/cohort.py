@@ -7,7 +7,7 @@ from brainmoe.data.covariates import as_numbers
 from brainmoe.data.record import MODALITIES
 from brainmoe.report.display import MISSING, SIMULATED, Html, bullets, counted, paragraphs, table
 from brainmoe.run import Run
-from brainmoe.study import CONTROL, PAPER_TASKS
+from brainmoe.study import CONTROL, TASK_NAMES
 
 
 def data_notice(run: Run) -> Html:
@@ -73,7 +73,7 @@ def exclusion_table(run: Run) -> Html:
     exclusions = run.cohort.exclusions
     if exclusions.empty:
         return paragraphs("No record was excluded.")
-    names = {label: name for name, label in PAPER_TASKS.items()} | _group_names(run)
+    names = TASK_NAMES | _group_names(run)
     classes = [names.get(label, "label unknown") for label in exclusions.label]
     counts = pd.crosstab(exclusions.kind.to_numpy(), pd.Series(classes))
     frame = counts.assign(Total=counts.sum(axis=1)).rename_axis(index="Reason", columns=None).reset_index()

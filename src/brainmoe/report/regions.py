@@ -4,7 +4,7 @@ import pandas as pd
 
 from brainmoe.data.atlas import full_name
 from brainmoe.data.record import MODALITIES
-from brainmoe.data.simulate import planted_regions
+from brainmoe.data.simulation.cohort import planted_regions
 from brainmoe.report.display import MISSING, Html, paragraphs, percent, table
 from brainmoe.run import Run
 

@@ -9,7 +9,7 @@ from typing import Any
 from brainmoe.progress import announce, duration
 from brainmoe.study import Study
 from brainmoe.training.fits import Fit
-from brainmoe.workers import run_on_workers, worker_count
+from brainmoe.workers.pool import run_on_workers, worker_count
 
 _CHECKPOINT = "brainmoe.training.checkpoint:"
 
@@ -30,7 +30,7 @@ def train_fits(fits: Sequence[Fit], study: Study) -> None:
 
 def plan_stacks(fits: Sequence[Fit], study: Study) -> list[list[Fit]]:
     """The fits of BrainMoE and its ablations, grouped so that little of a stack idles while its longest fold ends."""
-    candidates = [fit for fit in fits if fit.model.is_brainmoe and not fit.model.table and not fit.removed]
+    candidates = [fit for fit in fits if fit.model.is_brainmoe and fit.model.is_network and not fit.removed]
     if not candidates or study.stack == 1 or not (study.stack or uses_gpu(study)):
         return []
     most = study.stack or math.ceil(len(candidates) / _stack_workers(study))
@@ -52,17 +52,21 @@ def uses_gpu(study: Study) -> bool:
     return choose_device(study.device).type == "cuda"
 
 
-def workers_for(study: Study, networks: bool) -> int:
-    """Processes that share a GPU only slow each other down."""
-    return 1 if networks and not (study.workers or study.scheduler) and uses_gpu(study) else worker_count(study)
+def workers_for(study: Study, items: Sequence[Any]) -> int:
+    """Each item has a `model`. Processes that share a GPU only slow each other down."""
+    return 1 if _one_gpu(study) and any(item.model.is_network for item in items) else worker_count(study)
+
+
+def _one_gpu(study: Study) -> bool:
+    return not (study.workers or study.scheduler) and uses_gpu(study)
 
 
 def run_on_fits(description: str, job: str, items: Sequence[Any], costs: Sequence[float], study: Study) -> list[Any]:
     """Each item has a `model`. Beside a GPU, those that are no network still get every core."""
-    by_workers: dict[int, list[int]] = defaultdict(list)
-    counts = {networks: workers_for(study, networks) for networks in {not item.model.table for item in items}}
+    by_workers: dict[int | None, list[int]] = defaultdict(list)
+    one_gpu = bool(items) and _one_gpu(study)
     for number, item in enumerate(items):
-        by_workers[counts[not item.model.table]].append(number)
+        by_workers[1 if one_gpu and item.model.is_network else study.workers].append(number)
     results: dict[int, Any] = {}
     for count, numbers in by_workers.items():
         own, shares = [items[number] for number in numbers], [costs[number] for number in numbers]
@@ -82,7 +86,7 @@ def _train_one_by_one(fits: Sequence[Fit], study: Study) -> None:
     rates = run_on_fits("Timing", _CHECKPOINT + "seconds_per_record", list(trials.values()), [1] * len(trials), study)
     rate = dict(zip(trials, rates, strict=True))
     costs = [rate[fit.model.name] * len(fit.task.records) * (1 - 1 / fit.folds) for fit in fits]
-    workers = min(workers_for(study, any(not fit.model.table for fit in fits)), len(fits))
+    workers = min(workers_for(study, fits), len(fits))
     estimate = duration(max(sum(costs) / workers, *costs))
     announce(f"Fits to train: {len(fits):,}. Workers: {workers}. Estimated time: {estimate}.")
     run_on_fits("Training", _CHECKPOINT + "carry_out", fits, costs, study)

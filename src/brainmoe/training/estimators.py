@@ -55,7 +55,7 @@ class EstimatorLearner(Learner):
 
     def _table(self, inputs: Inputs, positions: np.ndarray) -> Any:
         modalities = self.fit.layout.points
-        if self.fit.model.table == "covariates":
+        if self.fit.model.is_confounds:
             return possible_confounds(inputs.task)[confound_table(self.fit.task).columns].iloc[positions]
         if self.fit.model.table == "covariances":
             return np.stack([inputs.take(modality, "covariance", positions) for modality in modalities], axis=1)

@@ -43,7 +43,7 @@ class Fit:
     @property
     def removed(self) -> list[str]:
         """The covariates that are regressed out of this model's inputs."""
-        return [] if self.model.table == "covariates" else self.study.remove_covariates
+        return [] if self.model.is_confounds else self.study.remove_covariates
 
     @cached_property
     def states(self) -> list[str]:
@@ -52,7 +52,7 @@ class Fit:
             return [state for state in task.states if state == compared or task.smaller_class[state] >= 3]
         if self.model.is_brainmoe:
             return task.states
-        if self.model.table == "covariates":  # any other set of records may have confounds of its own
+        if self.model.is_confounds:  # any other set of records may have confounds of its own
             return [
                 state for state in task.states if state == compared or any(task.allows(state) != task.allows(compared))
             ]
@@ -89,7 +89,7 @@ class Fit:
     @property
     def settings(self) -> dict[str, Any]:
         """The study's settings that this model's result depends on."""
-        if self.model.table:
+        if self.model.is_quick:
             return {}
         own = (*self.model.settings, *(["precision"] if self.model.is_brainmoe else []))
         return self.recipe.model_dump() | {name: getattr(self.study, name) for name in own}
@@ -97,7 +97,7 @@ class Fit:
     @cached_property
     def folder(self) -> Path:
         """Named after everything that decides the result."""
-        covariates = confound_table(self.task).to_dict("list") if self.model.table == "covariates" else None
+        covariates = confound_table(self.task).to_dict("list") if self.model.is_confounds else None
         if self.removed:
             covariates = self.task.covariates[self.removed].to_dict("list")
         split = self.task.covariates.site.tolist() if self.study.split == "site" else self.study.folds
@@ -121,7 +121,7 @@ class Fit:
         return {"task": self.task.name, "model": self.model.name, "repeat": self.repeat, "fold": self.fold}
 
     def summary(self) -> dict[str, Any] | None:
-        """What the fit saved, or None if it is unfinished or damaged."""
+        """What the fit saved, or None if it is unfinished, damaged or from other folds."""
         saved = read_saved_json(self.summary_file)
         if not isinstance(saved, dict):
             return None
@@ -129,4 +129,6 @@ class Fit:
             raise BrainMoEError(f"{self.summary_file}: a newer brainmoe wrote this. Upgrade brainmoe.")
         content = {name: value for name, value in saved.items() if name != "checksum"}
         whole = saved.get("checksum") == fingerprint(content) and self.weights_file.exists()
+        # The key holds the folds' seed. Another splitter could deal them otherwise, and a mix of two deals would leak.
+        whole = whole and saved["test"]["index"] == self.tested.tolist()
         return saved if whole and file_digest(self.weights_file) == saved["weights_sha256"] else None

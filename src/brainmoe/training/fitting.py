@@ -24,15 +24,11 @@ _thread_pools = cache(ThreadpoolController)  # looking for them takes as long as
 def learner_for(fit: Fit) -> Learner:
     if fit.model.kind == PLUS:
         return PlusLearner(fit)
-    given = fit.model.load()
-    if not fit.model.table:
-        from torch import nn
-
+    if fit.model.is_network:
         from brainmoe.training.networks import NetworkLearner
 
-        if isinstance(given, type) and issubclass(given, nn.Module):
-            return NetworkLearner(fit, given)
-    return EstimatorLearner(fit, given)
+        return NetworkLearner(fit, fit.model.load())
+    return EstimatorLearner(fit, fit.model.load())
 
 
 def restored(fit: Fit) -> Learner:

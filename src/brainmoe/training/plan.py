@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from brainmoe.data.arrays import Arrays
 from brainmoe.data.cohort import Cohort, Task
 from brainmoe.data.covariates import CATEGORIES, confound_table
-from brainmoe.data.tables import column_name
 from brainmoe.errors import BrainMoEError, suggest
+from brainmoe.files import column_name
 from brainmoe.models.catalogue import ABLATION, PLUS, PROTOCOL, Model, find_models
 from brainmoe.study import Study
 from brainmoe.training.fits import Fit
@@ -45,7 +45,7 @@ class Plan:
                     self.unusable[task.name, model.name] = reason
 
     def _repeats(self, study: Study, task: Task, model: Model) -> int:
-        if model is self.models[0] or model.table:
+        if model is self.models[0] or model.is_quick:
             return self.repeats
         if task.name not in (study.comparison_tasks or self.tasks):
             return 0
@@ -94,7 +94,7 @@ def _permutations(study: Study, models: Sequence[Model]) -> dict[str, int]:
 def _objection(fits: Sequence[Fit]) -> str | None:
     first = fits[0]
     labels = first.task.labels
-    if first.model.table == "covariates" and confound_table(first.task).columns.empty:
+    if first.model.is_confounds and confound_table(first.task).columns.empty:
         return "The cohort has no age, sex, site, motion or record length that varies."
     if first.model.kind == PLUS and any(
         len(set(labels[fit.trained][allowed[fit.trained]])) < 2 for fit in fits for allowed in first.allowed

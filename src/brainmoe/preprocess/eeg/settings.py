@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from brainmoe.study import Settings
+from brainmoe.settings import Settings
 
 
 class EEGSettings(Settings):

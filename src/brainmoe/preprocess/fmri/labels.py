@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 
-import brainmoe.data
+from brainmoe.data.atlas import ATLAS_FILES
 from brainmoe.preprocess.fmri.images import read_volume
 
-MNI_ATLAS = Path(brainmoe.data.__file__).parent / "desikan_killiany" / "atlas-desikankilliany.nii.gz"
+MNI_ATLAS = ATLAS_FILES / "atlas-desikankilliany.nii.gz"
 _MNI_IDS = (*range(1, 35), *range(42, 76))
 _CORPUS_CALLOSUM = 4
 _FREESURFER_IDS = tuple(side + parcel for side in (1000, 2000) for parcel in range(1, 36) if parcel != _CORPUS_CALLOSUM)

@@ -58,7 +58,7 @@ def surface_maps(run: Run) -> Picture | Html:
 
 
 def architecture(run: Run) -> Picture | Html:
-    if not run.main.is_brainmoe or run.main.table:
+    if not run.main.is_brainmoe or run.main.is_quick:
         return paragraphs("The diagram is of BrainMoE as published, and this page is about another model.")
     layout = run.cohort.layout
     return publish(

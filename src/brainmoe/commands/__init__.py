@@ -1,0 +1,1 @@
+"""What the command line and the notebooks call. Each command joins parts from the layers below."""

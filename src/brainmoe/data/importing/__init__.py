@@ -1,0 +1,1 @@
+"""Region matrices from other programs become records."""

@@ -1,0 +1,1 @@
+"""Simulated records, with effects whose places are known."""

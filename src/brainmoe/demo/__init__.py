@@ -1,0 +1,1 @@
+"""Small simulated studies, behind the same interface as any other."""

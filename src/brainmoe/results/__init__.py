@@ -1,1 +1,0 @@
-"""A run's results, each computed once from its saved fits."""

@@ -1,0 +1,124 @@
+"""A study tied to its run folder: its cohort, its fits, and the saving of what is computed from them."""
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import pandas as pd
+
+from brainmoe.data.cache import checked_cohort
+from brainmoe.data.cohort import Task
+from brainmoe.errors import BrainMoEError, suggest
+from brainmoe.files import code_fingerprint, fingerprint, read_saved_json, write_json
+from brainmoe.models.catalogue import Model
+from brainmoe.run.folder import RunFolder
+from brainmoe.study import Study
+from brainmoe.training.dispatch import train_fits
+from brainmoe.training.fits import Fit
+from brainmoe.training.plan import Plan
+
+Kept = TypeVar("Kept")
+
+
+class Trained:
+    """Making one checks the cohort."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study = study.located()
+        self.folder = RunFolder(study)
+        self._kept: dict[object, Any] = {}
+        with self.folder.locked():
+            self.folder.sweep()
+            self.cohort, self.arrays = checked_cohort(study)
+            cohort_key, exclusions = fingerprint(self.cohort.to_json()), self.cohort.exclusions[["file", "reason"]]
+            self.folder.describe(cohort=cohort_key)
+            self.folder.write_table("exclusions", exclusions, self.cohort.simulated)  # they may be why planning fails
+            self.plan = Plan(study, self.cohort, self.arrays)
+            self.tasks, self.fits, self.main = self.plan.tasks, self.plan.fits, self.plan.models[0]
+            fits = [(fit.folder.name, fit.keys) for fit in self.fits]
+            analyses = self.plan.subgroups, self.plan.permutations, study.remove_covariates, study.resamples
+            self.key = fingerprint(cohort_key, fits, analyses)
+            self.save_table("exclusions", exclusions)
+            self.folder.remember(study, self.arrays.folder)
+
+    def about(self, model: str) -> Self:
+        """This run with another of its models as the main one. With no name, the study's own."""
+        view = copy.copy(self)
+        view.main = self.model(model) if model else self.plan.models[0]
+        return view
+
+    @property
+    def featured(self) -> list[Self]:
+        """This run about each model that gets chapters of its own."""
+        return [self.about(model.name) for model in self.plan.featured]
+
+    def named(self, name: str) -> str:
+        """The name of a table or figure about the main model."""
+        return name if self.main is self.plan.models[0] else f"{name}_{self.main.name}"
+
+    def task(self, name: object = "") -> Task:
+        """A task by name. With no name, the first."""
+        wanted = str(name) or next(iter(self.tasks))
+        if wanted not in self.tasks:
+            raise BrainMoEError(f"This study has no task '{wanted}'. {suggest(wanted, self.tasks)}")
+        return self.tasks[wanted]
+
+    def model(self, name: str) -> Model:
+        models = {model.name: model for model in self.plan.models}
+        if name not in models:
+            raise BrainMoEError(f"This study has no model '{name}'. {suggest(name, models)}")
+        return models[name]
+
+    def of_main(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[table.model == self.main.name]
+
+    def summary(self, fit: Fit) -> dict[str, Any] | None:
+        return self._once(id(fit), fit.summary)
+
+    def train(self, task: object = None) -> list[dict[str, Any]]:
+        """Fit every unfinished fold, of one task or of all, and return what each fold saved."""
+        fits = [fit for fit in self.fits if task is None or fit.task is self.task(task)]
+        with self.folder.locked():
+            train_fits([fit for fit in fits if not self.summary(fit)], self.study)
+        return [self.summary(fit) or {} for fit in fits]
+
+    @property
+    def results_key(self) -> str:
+        """Changes with anything that a result comes from."""
+
+        def compute() -> str:
+            return fingerprint(self.key, [saved["checksum"] for saved in self.train()], code_fingerprint("."))
+
+        return self._once("results_key", compute)
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """The run folder, locked and rid of any other settings' tables, figures and site."""
+        with self.folder.locked():
+            self.folder.describe(results=self.key)
+            yield self.folder.path
+
+    def save_table(self, name: str, table: pd.DataFrame) -> None:
+        with self.writing():
+            self.folder.write_table(self.named(name), table, self.cohort.simulated)
+
+    def _once(self, name: object, compute: Callable[[], Kept]) -> Kept:
+        """Kept in memory, for this run about any model."""
+        if self._kept.get(name) is None:
+            self._kept[name] = compute()
+        return self._kept[name]
+
+    def _cached(self, name: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        """Kept on disk too."""
+
+        def load() -> pd.DataFrame:
+            path = self.folder.path / f"cache/{name}.json"
+            saved = read_saved_json(path)
+            if not saved or saved["key"] != self.results_key:
+                saved = {"key": self.results_key, "table": compute().to_dict("list")}
+                write_json(path, saved)
+            return pd.DataFrame(saved["table"])
+
+        return self._once(name, load)

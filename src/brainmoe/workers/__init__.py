@@ -1,0 +1,1 @@
+"""Work shared between processes, on this machine or on a cluster."""

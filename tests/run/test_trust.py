@@ -1,0 +1,195 @@
+"""BrainMoE+ and the checks on a result, on cohorts whose answers are known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from cohorts import make_cohort, make_record, quick_run
+from sklearn.linear_model import LinearRegression
+
+from brainmoe import BrainMoEError, report, simulate, write_record
+from brainmoe.analysis.calibration import calibration
+from brainmoe.analysis.confounding import hold_confounds_equal, overlap_weights
+from brainmoe.analysis.evidence import interval_over_people, null_reference
+from brainmoe.analysis.permutation import permutation_test, shuffled
+from brainmoe.data.simulation.cohort import planted_regions
+from brainmoe.report.findings import headline
+from brainmoe.training.inputs import Inputs
+
+PLUS = {"models": ["brainmoe_plus"], "permutations": 19, "resamples": 400}
+
+
+def aucs(run, model="brainmoe_plus"):
+    return run.against_chance.set_index(["model", "state"])["mean"][model]
+
+
+def three_sites(folder, cases_at=(4, 4, 4), people=8):
+    for site, cases in zip("abc", cases_at, strict=True):
+        for number in range(people):
+            facts = {"site": site, "age": str(10 + number * 3 % 7)}
+            name = f"sub-{site}{number}"
+            write_record(
+                folder / f"data/{name}.h5",
+                make_record([ord(site), number], int(number < cases), name, covariates=facts),
+            )
+
+
+def test_coupling_alone_is_learnt_and_located_in_both_modalities(tmp_path):
+    effects = dict.fromkeys(("eeg", "fmri"), ("coupling",))
+    data = simulate(tmp_path / "data", people=(30, 30), tasks=["autism"], effects=effects, seed=3)
+    run = quick_run(tmp_path, **PLUS)
+    assert aucs(run).min() > 0.9 and (run.permutation_tests.p == 1 / 20).all()
+    assert run.permutation_tests.null_mean.between(0.42, 0.58).all() and set(run.confounding.verdict) == {"holds"}
+    for modality, own in run.region_evidence.groupby("modality"):
+        assert set(own.region[own.finding]) == planted_regions(data, 4, modality)
+
+
+def test_null_data_with_individual_sessions_give_no_finding(tmp_path):
+    simulate(tmp_path / "data", "null", people=(40, 40), tasks=["anxiety"], seed=7)
+    run = quick_run(tmp_path, **PLUS)
+    assert aucs(run).between(0.3, 0.68).all() and not run.region_evidence.finding.any()
+    assert "top" not in headline(run).markup and "may be read" not in report.stability_table(run).markup
+
+
+def test_a_result_that_only_the_site_gives_is_called_explained_and_removal_takes_it_away(tmp_path):
+    simulate(tmp_path / "data", "confound", people=(60, 60), tasks=["anxiety"], seed=2)
+    settings = PLUS | {"models": ["brainmoe_plus", "tangent"], "permutations": 0, "folds": 5}
+    run = quick_run(tmp_path, **settings)
+    assert aucs(run).min() > 0.72 and set(run.confounding.verdict) == {"explained by confounds"}
+    assert "explained by confounds" in headline(run).markup and not run.region_evidence.finding.any()
+    cleaned = quick_run(tmp_path, **settings, remove_covariates="Site")
+    assert cleaned.against_chance["mean"].between(0.3, 0.66).all()
+
+
+def test_a_site_that_is_the_diagnosis_cannot_be_told_from_it(tmp_path):
+    for number in range(40):
+        record = make_record(number, number % 2, f"sub-{number}", covariates={"site": "ab"[number % 2]})
+        record.series["fmri"][:3] += 3 * (number % 2) * record.series["fmri"][3]
+        write_record(tmp_path / f"data/{number}.h5", record)
+    run = quick_run(tmp_path, **PLUS | {"permutations": 0})
+    assert run.confounding.set_index("state").verdict["fmri_only"] == "inseparable from confounds"
+    assert not run.informative
+
+
+def test_removal_is_least_squares_fitted_on_the_training_fold_alone(tmp_path):
+    three_sites(tmp_path)
+    fit = quick_run(tmp_path, remove_covariates=["age", "site"]).fits[0]
+    design = pd.get_dummies(fit.task.covariates.astype({"age": float})).to_numpy(float)
+    stored = fit.arrays.map("eeg", "connectivity")[fit.task.records.row]
+    regression = LinearRegression().fit(design[fit.trained], stored[fit.trained])
+    expected = stored - regression.predict(design) + stored[fit.trained].mean(axis=0)
+    inputs, everyone = Inputs(fit), np.arange(len(design))
+    np.testing.assert_allclose(inputs.take("eeg", "connectivity", everyone), expected, atol=1e-6)
+
+
+def test_a_test_record_cannot_change_its_folds_weights_through_removal(tmp_path):
+    three_sites(tmp_path)
+    settings = {"models": ["brainmoe", "brainmoe_plus", "tangent"], "remove_covariates": ["age", "site"]}
+    before = quick_run(tmp_path, **settings).train()
+    name = before[0]["test"]["participant_id"][0]
+    changed = make_record(1000, int(int(name[-1]) < 4), name, covariates={"site": "new", "age": "70"})
+    write_record(tmp_path / f"data/{name}.h5", changed)
+    after = quick_run(tmp_path, **settings).train()
+    same = [old["weights_sha256"] == new["weights_sha256"] for old, new in zip(before, after, strict=True)]
+    assert same == [True, False, False] * 3
+
+
+def test_a_held_out_site_is_never_trained_on_and_a_site_of_one_class_only_trains(tmp_path):
+    three_sites(tmp_path, cases_at=(3, 0, 5))
+    run = quick_run(tmp_path, **PLUS | {"split": "site", "repeats": 10})
+    sites = [[{name[4] for name in fit[side]["participant_id"]} for side in ("train", "test")] for fit in run.train()]
+    assert sites == [[{"b", "c"}, {"a"}], [{"a", "b"}, {"c"}]]
+    assert "never tested: b" in report.site_table(run).markup and run.permutation_tests.p.notna().all()
+
+
+def test_a_split_by_site_that_cannot_work_says_why(tmp_path):
+    three_sites(tmp_path, cases_at=(4, 0, 8))
+    with pytest.raises(BrainMoEError, match="fewer than two sites"):
+        quick_run(tmp_path, split="site")
+    write_record(tmp_path / "data/again.h5", make_record(1000, 1, "sub-a0", covariates={"site": "c"}))
+    with pytest.raises(BrainMoEError, match="sub-a0 went to several"):
+        quick_run(tmp_path, split="site")
+    make_cohort(tmp_path / "data", people=1, labels=[0])
+    with pytest.raises(BrainMoEError, match=r"sub-p0x0\.h5 have none"):
+        quick_run(tmp_path, split="site")
+
+
+def test_a_shuffle_moves_whole_people_and_keeps_each_sites_classes(tmp_path):
+    three_sites(tmp_path, cases_at=(2, 4, 6))
+    write_record(tmp_path / "data/again.h5", make_record(1000, 1, "sub-a0", covariates={"site": "a"}))
+    task, seen = quick_run(tmp_path).task(), set()
+    for seed in range(10):
+        records = shuffled(task, seed, within_sites=True).records
+        assert (records.groupby("person").label.nunique() == 1).all()
+        assert list(records.drop_duplicates("person").groupby(task.covariates.site).label.sum()) == [2, 4, 6]
+        seen.add(tuple(records.label))
+    assert len(seen) == 10
+
+
+def test_any_model_can_have_the_permutation_test(tmp_path):
+    make_cohort(tmp_path / "data", people=8, effect=4)
+    run = quick_run(tmp_path, models=["brainmoe", "svm"], epochs=1, folds=2, permutations=19, permutation_models="svm")
+    assert list(run.permutation_tests.model) == ["svm"]
+    assert quick_run(tmp_path, permutations=19).plan.permutations == {"brainmoe": 19}
+    assert quick_run(tmp_path, models=["brainmoe", "brainmoe_plus"]).plan.permutations == {"brainmoe_plus": 99}
+
+
+def test_p_values_references_and_intervals_by_hand():
+    assert permutation_test(0.7, [0.5, 0.7, np.nan, 0.6])["p"] == 3 / 5
+    assert null_reference(np.arange(19.0)) == 18 and null_reference(np.arange(99.0)) == 94
+    values = np.random.default_rng(0).standard_normal((400, 1))
+    once = interval_over_people(values, np.arange(400), 4000)
+    assert np.ptp(once) == pytest.approx(2 * 1.96 * values.std() / 20, rel=0.06)
+    np.testing.assert_allclose(interval_over_people(np.tile(values, (10, 1)), np.tile(np.arange(400), 10), 4000), once)
+
+
+def test_overlap_weights_give_both_classes_the_same_means():
+    rng, labels = np.random.default_rng(0), np.arange(300) % 2
+    table = pd.DataFrame(
+        {"age": rng.normal(labels, 1 + labels), "site": np.where(rng.random(300) < 0.2 + labels / 2, "a", "b")}
+    )
+    weights = overlap_weights(table, labels, np.ones(300))
+    for values in (table.age, table.age**2, table.site == "a"):
+        controls, cases = (np.average(values[labels == label], weights=weights[labels == label]) for label in (0, 1))
+        assert cases == pytest.approx(controls, abs=0.01)
+
+
+def test_calibration_weighs_the_classes_equally():
+    table = pd.DataFrame({"label": [1, 0, 0, 0], "probability": [0.75, 0.75, 0.1, 1.0], "participant_id": list("abcd")})
+    bins = calibration(table.assign(task="t", model="m", state="s")).set_index("bin")
+    assert list(bins.index) == [1, 7, 9] and bins.weight.sum() == pytest.approx(1)
+    assert list(bins.loc[7, ["case_share", "balanced_share", "probability"]]) == pytest.approx([0.5, 0.75, 0.75])
+
+
+def test_a_confound_that_acts_at_one_site_only_is_held_equal_too():
+    rng, labels, site = np.random.default_rng(0), np.arange(400) % 2, np.arange(400) // 200
+    age = rng.normal(1.5 * labels * site)
+    ids = list(map(str, range(400)))
+    cell = pd.DataFrame({"record_id": ids, "participant_id": ids, "label": labels, "repeat": 1})
+    confounds = pd.DataFrame({"age": age, "site": site.astype(str)}, ids)
+    found = hold_confounds_equal(cell.assign(probability=age * (2 * site - 1)), confounds, True, 400)
+    assert found["auc"] > 0.62 and found["verdict"] == "explained by confounds"
+
+
+def test_an_unpaired_cohort_is_scored_and_shuffled_in_both_modalities(tmp_path):
+    for number in range(24):
+        points = {"eeg" if number < 10 else "fmri": 40}
+        write_record(tmp_path / f"data/{number}.h5", make_record(number, number % 2, f"sub-{number}", points))
+    run = quick_run(tmp_path, **PLUS | {"folds": 5, "repeats": 3})
+    assert aucs(run).notna().sum() == 2 and run.null_draws.value.notna().all()
+
+
+def test_a_handful_of_eeg_records_leaves_the_fmri_model_standing(tmp_path):
+    make_cohort(tmp_path / "data", people=10, points={"fmri": 30})
+    make_cohort(tmp_path / "data", people=1)
+    run = quick_run(tmp_path, **PLUS | {"permutations": 0})
+    assert list(aucs(run).dropna().index) == ["fmri_only"] and len(run.occlude().dropna()) == 6
+
+
+def test_over_many_cohorts_of_noise_the_mean_auc_is_chance(tmp_path):
+    found = []
+    for cohort in range(12):
+        for number in range(60):
+            record = make_record([cohort, number], number % 2, f"sub-{number}")
+            write_record(tmp_path / f"{cohort}/data/{number}.h5", record)
+        found.append(quick_run(tmp_path / str(cohort), models=["brainmoe_plus"]).fold_scores.auc.mean())
+    assert np.mean(found) == pytest.approx(0.5, abs=0.06)
