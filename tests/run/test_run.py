@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from brainmoe import BrainMoEError, read_record, simulate, write_record
 from brainmoe.data.simulation.cohort import planted_regions
+from brainmoe.training import fits
 from brainmoe.training.fitting import restored
 
 
@@ -17,9 +18,6 @@ from brainmoe.training.fitting import restored
 def folder(tmp_path):
     make_cohort(tmp_path / "data", labels=(0, 4, 5), effect=3)
     return tmp_path
-
-
-from brainmoe.training import fits
 
 
 def retrained(folder, **settings):
