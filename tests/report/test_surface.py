@@ -42,6 +42,14 @@ def test_a_region_that_both_modalities_pick_has_the_shared_colour():
     assert not views_showing(COLOURS["eeg"], figure) | views_showing(COLOURS["fmri"], figure)
 
 
+def test_a_region_that_is_no_finding_loses_its_colour_and_says_so():
+    figure = draw_surfaces({"autism": {"eeg": "rh.bankssts", "fmri": "rh.bankssts"}}, {("autism", "eeg")})
+    assert views_showing(COLOURS["fmri"], figure) == {"Right lateral"}
+    assert not views_showing(COLOURS["eeg"], figure) | views_showing(COLOURS["shared"], figure)
+    keys = [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
+    assert [key.partition(":")[0] for key in keys if "not a finding" in key] == ["EEG"]
+
+
 def test_every_region_can_be_seen():
     figure = draw_surfaces({name: {"eeg": f"lh.{name}", "fmri": f"rh.{name}"} for name in atlas.PARCELS})
     for name, (_, *panels) in zip(atlas.PARCELS, np.reshape(figure.axes, (-1, 5)), strict=True):

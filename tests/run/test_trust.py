@@ -11,8 +11,9 @@ from brainmoe.analysis.calibration import calibration
 from brainmoe.analysis.confounding import hold_confounds_equal, overlap_weights
 from brainmoe.analysis.evidence import interval_over_people, null_reference
 from brainmoe.analysis.permutation import permutation_test, shuffled
+from brainmoe.data.atlas import full_name
 from brainmoe.data.simulation.cohort import planted_regions
-from brainmoe.report.findings import headline
+from brainmoe.report.findings import details, summary
 from brainmoe.training.inputs import Inputs
 
 PLUS = {"models": ["brainmoe_plus"], "permutations": 19, "resamples": 400}
@@ -41,13 +42,16 @@ def test_coupling_alone_is_learnt_and_located_in_both_modalities(tmp_path):
     assert run.permutation_tests.null_mean.between(0.42, 0.58).all() and set(run.confounding.verdict) == {"holds"}
     for modality, own in run.region_evidence.groupby("modality"):
         assert set(own.region[own.finding]) == planted_regions(data, 4, modality)
+        assert full_name(own.region[own.score.idxmax()]) in details(run).markup
+    assert "autism: BrainMoE+ beats chance, and the result holds with confounds held equal." in summary(run).markup
 
 
 def test_null_data_with_individual_sessions_give_no_finding(tmp_path):
     simulate(tmp_path / "data", "null", people=(40, 40), tasks=["anxiety"], seed=7)
     run = quick_run(tmp_path, **PLUS)
     assert aucs(run).between(0.3, 0.68).all() and not run.region_evidence.finding.any()
-    assert "top" not in headline(run).markup and "may be read" not in report.stability_table(run).markup
+    assert "is not shown to beat chance" in summary(run).markup
+    assert "Top" not in details(run).markup and "may be read" not in report.stability_table(run).markup
 
 
 def test_a_result_that_only_the_site_gives_is_called_explained_and_removal_takes_it_away(tmp_path):
@@ -55,7 +59,8 @@ def test_a_result_that_only_the_site_gives_is_called_explained_and_removal_takes
     settings = PLUS | {"models": ["brainmoe_plus", "tangent"], "permutations": 0, "folds": 5}
     run = quick_run(tmp_path, **settings)
     assert aucs(run).min() > 0.72 and set(run.confounding.verdict) == {"explained by confounds"}
-    assert "explained by confounds" in headline(run).markup and not run.region_evidence.finding.any()
+    assert "BrainMoE+ beats chance, but the result is explained by confounds." in summary(run).markup
+    assert not run.region_evidence.finding.any()
     cleaned = quick_run(tmp_path, **settings, remove_covariates="Site")
     assert cleaned.against_chance["mean"].between(0.3, 0.66).all()
 
@@ -67,7 +72,7 @@ def test_a_site_that_is_the_diagnosis_cannot_be_told_from_it(tmp_path):
         write_record(tmp_path / f"data/{number}.h5", record)
     run = quick_run(tmp_path, **PLUS | {"permutations": 0})
     assert run.confounding.set_index("state").verdict["fmri_only"] == "inseparable from confounds"
-    assert not run.informative
+    assert not run.informative and "is inseparable from confounds" in summary(run).markup
 
 
 def test_removal_is_least_squares_fitted_on_the_training_fold_alone(tmp_path):

@@ -18,7 +18,12 @@ def write_findings(stage: Stage) -> None:
         picture = auc_intervals(own)
         shutil.copyfile(picture.png, stage.path / picture.png.name)
         heading = f"## {as_heading(own.main.title)}"
-        sections += [heading, f"![{picture.description}]({picture.png.name})", findings.headline(own)]
+        sections += [
+            heading,
+            findings.summary(own),
+            f"![{picture.description}]({picture.png.name})",
+            findings.details(own),
+        ]
     _write(
         stage.path / "index.md",
         f"# Findings: {as_heading(run.study.title)}",

@@ -6,7 +6,6 @@ import pandas as pd
 
 from brainmoe.analysis.comparison import MAIN_BETTER, MAIN_WORSE, UNDECIDED, UNDEFINED
 from brainmoe.analysis.subgroups import SHOWN_METRICS
-from brainmoe.data.covariates import confound_table
 from brainmoe.models.catalogue import ABLATION, Model
 from brainmoe.report.display import (
     MISSING,
@@ -189,38 +188,3 @@ def _verdicts(run: Run, tests: pd.DataFrame, group: str) -> Html:
 
 def _in_a_sentence(model: Model) -> str:
     return f"\u201c{model.title}\u201d" if model.kind == ABLATION else model.title
-
-
-def reference_sentences(run: Run, task: str) -> list[str]:
-    """Whether the main model beats a linear model, and whether confounds do as well."""
-    seen = (
-        ", ".join(confound_table(run.tasks[task]).columns)
-        if any(model.name == "confounds" for model in run.plan.models)
-        else ""
-    )
-    subjects = {
-        "brainmoe": "BrainMoE as published",
-        "tangent": "A linear model on tangent features",
-        "confounds": f"A model that sees no brain data ({seen})",
-    }
-    endings = {
-        MAIN_BETTER: f"and {run.main.title} beats it",
-        MAIN_WORSE: f"and it beats {run.main.title}",
-        UNDECIDED: f"and no difference from {run.main.title} is shown",
-        UNDEFINED: f"and it cannot be compared with {run.main.title}",
-    }
-    tests = run.comparison[(run.comparison.task == task) & run.comparison.model.isin(subjects)]
-    state, sentences = run.tasks[task].comparison_state, []
-    where = f" with {STATE_NAMES[state]}" if len(run.tasks[task].states) > 1 else ""
-    for row in tests.itertuples():
-        sentences.append(f"{subjects[row.model]} has AUC {row.score:.2f}{where}, {endings[row.verdict]}.")
-    others = run.against_chance.query("task == @task and model == 'confounds' and state != @state").dropna(
-        subset="mean"
-    )
-    sentences += [
-        f"On the records scored with {STATE_NAMES[row.state]}, confounds alone have AUC {row.mean:.2f}."
-        for row in others.itertuples()
-    ]
-    if (task, "confounds") in run.plan.unusable:
-        sentences.append(f"Confounds could not be checked. {run.plan.unusable[task, 'confounds']}")
-    return sentences

@@ -1,23 +1,36 @@
-"""The run's findings in words, each computed from its results."""
+"""The front page: the run's findings, each computed from its results."""
 
 from typing import Any
 
 import pandas as pd
 
+from brainmoe.analysis.comparison import MAIN_BETTER, MAIN_WORSE, UNDECIDED, UNDEFINED
+from brainmoe.analysis.confounding import DOUBTFUL, HOLDS, UNCHECKED
 from brainmoe.data.atlas import full_name
+from brainmoe.data.covariates import suspect_table
 from brainmoe.data.record import MODALITIES
 from brainmoe.report.cohort import describe_cohort
-from brainmoe.report.comparison import reference_sentences
-from brainmoe.report.display import STATE_NAMES, Html, bullets, counted
+from brainmoe.report.display import MISSING, STATE_NAMES, Html, bullets, counted, paragraphs, table
 from brainmoe.report.methods import departures, design
 from brainmoe.report.regions import top_is_finding
-from brainmoe.report.trust import confound_sentences
 from brainmoe.run import Run
 
+_REFERENCES = {
+    "brainmoe": "BrainMoE as published",
+    "tangent": "A linear model on tangent features",
+    "confounds": "A model that sees no brain data",
+}
 
-def headline(run: Run) -> Html:
-    scores = run.of_main(run.against_chance)
-    return bullets(_task_finding(run, task, own) for task, own in scores.groupby("task", sort=False))
+
+def summary(run: Run) -> Html:
+    """The main model's result in words."""
+    outcomes = _scores(run).groupby("task", sort=False).apply(_outcome, include_groups=False)
+    alike = outcomes.groupby(outcomes, sort=False)
+    return paragraphs(*(f"{', '.join(tasks.index)}: {run.main.title} {outcome}." for outcome, tasks in alike))
+
+
+def details(run: Run) -> Html:
+    return _score_table(run) + paragraphs(*_confound_notes(run)) + _reference_table(run) + _region_table(run)
 
 
 def basis(run: Run) -> Html:
@@ -29,25 +42,98 @@ def basis(run: Run) -> Html:
     return bullets([*describe_cohort(run), *design(run), *notes])
 
 
-def _task_finding(run: Run, task: str, scores: pd.DataFrame) -> str:
-    verdicts = scores.above.map({True: "beats chance", False: "is not shown to beat chance"})
-    verdicts = verdicts.mask(scores.undefined_folds > 0, "cannot be scored")
-    sentences = [
-        f"{run.main.title} {verdict} with {', or with '.join(map(_state_score, own.itertuples()))}."
-        for verdict, own in scores.groupby(verdicts, sort=False)
-    ]
-    sentences += confound_sentences(run, task) + reference_sentences(run, task)
-    tops = run.stability[(run.stability.task == task) & (run.stability.model == run.main.name)]
-    sentences += [
-        f"The top {MODALITIES[top.modality]} region is {full_name(top.region)}, "
-        f"first in {top.top_1_folds} of {top.folds} folds."
-        for top in tops.dropna(subset="region").itertuples()
-        if top_is_finding(run, task, top.modality)
-    ]
-    return f"{task}: " + " ".join(sentences)
+def _scores(run: Run) -> pd.DataFrame:
+    """By task and state: the test against chance, and the check for confounds."""
+    checks = run.confounding[["task", "model", "state", "balanced_auc", "low", "high", "verdict"]]
+    return run.of_main(run.against_chance).merge(checks, "left", ["task", "model", "state"], suffixes=("", "_balanced"))
 
 
-def _state_score(score: Any) -> str:
-    if score.undefined_folds:
-        return f"{STATE_NAMES[score.state]} (a class is absent from {counted(score.undefined_folds, 'fold')})"
-    return f"{STATE_NAMES[score.state]} (AUC {score.mean:.2f} [{score.low:.2f}, {score.high:.2f}])"
+def _outcome(scores: pd.DataFrame) -> str:
+    """One task's, by the worst verdict on any state that beats chance."""
+    above = scores[scores.above]
+    if above.empty:
+        return "cannot be scored" if scores.undefined_folds.all() else "is not shown to beat chance"
+
+    def inputs(rows: pd.DataFrame, whole: pd.DataFrame) -> str:
+        return "" if len(rows) == len(whole) else " with " + " or ".join(rows.state.map(STATE_NAMES))
+
+    beats = f"beats chance{inputs(above, scores)}"
+    if above.verdict.fillna(UNCHECKED).eq(UNCHECKED).all():
+        return f"{beats}, and no confound could be checked" if above.verdict.notna().any() else beats
+    if len(doubtful := above[above.verdict.isin(DOUBTFUL)]):
+        return f"{beats}, but the result{inputs(doubtful, above)} is {' or '.join(doubtful.verdict.unique())}"
+    if len(unsure := above[above.verdict != HOLDS]):
+        return f"{beats}, but the result{inputs(unsure, above)} is not shown to hold with confounds held equal"
+    return f"{beats}, and the result holds with confounds held equal"
+
+
+def _score_table(run: Run) -> Html:
+    def against_chance(row: Any) -> str:
+        if row.undefined_folds:
+            return f"a class is absent from {counted(row.undefined_folds, 'fold')}"
+        return "beats chance" if row.above else "not shown to beat chance"
+
+    def held_equal(row: Any) -> str:
+        score = _interval(row.balanced_auc, row.low_balanced, row.high_balanced)
+        return row.verdict if row.verdict == UNCHECKED or score == MISSING else f"{score}: {row.verdict}"
+
+    rows = [
+        {
+            "Task": row.task,
+            "Input": STATE_NAMES[row.state],
+            "AUC": _interval(row.mean, row.low, row.high),
+            "Verdict": against_chance(row),
+            "AUC with confounds held equal": held_equal(row) if row.above else MISSING,
+        }
+        for row in _scores(run).itertuples()
+    ]
+    return table(pd.DataFrame(rows))
+
+
+def _interval(value: float, low: float, high: float) -> str:
+    return MISSING if pd.isna(value) else f"{value:.2f} [{low:.2f}, {high:.2f}]".replace(" ", "\N{NO-BREAK SPACE}")
+
+
+def _confound_notes(run: Run) -> list[str]:
+    known: dict[str, list[str]] = {}
+    for name, task in run.tasks.items():
+        known.setdefault(", ".join(suspect_table(task, run.study.remove_covariates).columns), []).append(name)
+    notes = [
+        f"The confounds that were checked{'' if len(known) == 1 else ' for ' + ', '.join(tasks)}: {names or 'none'}."
+        for names, tasks in known.items()
+    ]
+    alone = run.against_chance[run.against_chance.model == "confounds"].dropna(subset="mean")
+    return notes + [
+        f"{row.task}: on the records scored with {STATE_NAMES[row.state]}, confounds alone have AUC {row.mean:.2f}."
+        for row in alone.itertuples()
+        if row.state != run.tasks[row.task].comparison_state
+    ]
+
+
+def _reference_table(run: Run) -> Html:
+    """Whether the main model beats a linear model, and whether confounds do as well."""
+    verdicts = {
+        MAIN_BETTER: f"{run.main.title} is better",
+        MAIN_WORSE: f"{run.main.title} is worse",
+        UNDECIDED: UNDECIDED,
+        UNDEFINED: "cannot be compared",
+    }
+    rows: dict[str, dict[str, str]] = {}
+    for row in run.comparison[run.comparison.model.isin(_REFERENCES)].itertuples():
+        own = rows.setdefault(row.task, {"Task": f"{row.task}\n{STATE_NAMES[run.tasks[row.task].comparison_state]}"})
+        score = MISSING if pd.isna(row.score) else f"AUC {row.score:.2f}"
+        own[_REFERENCES[row.model]] = f"{score}\n{verdicts[row.verdict]}"
+    return paragraphs("Other models, on the same folds:") + table(pd.DataFrame(rows.values())) if rows else Html("")
+
+
+def _region_table(run: Run) -> Html:
+    tops = run.of_main(run.stability).dropna(subset="region")
+    rows: dict[str, dict[str, str]] = {}
+    columns = {modality: f"Top {MODALITIES[modality]} region" for modality in run.cohort.layout.points}
+    for top in tops.itertuples():
+        if top_is_finding(run, top.task, top.modality):
+            own = rows.setdefault(top.task, {"Task": top.task} | dict.fromkeys(columns.values(), "no finding"))
+            own[columns[top.modality]] = f"{full_name(top.region)}\nfirst in {top.top_1_folds} of {top.folds} folds"
+    if rows:
+        return paragraphs("The regions that the model leans on most:") + table(pd.DataFrame(rows.values()))
+    return paragraphs("No region that ranks first is a finding." if len(tops) else "")

@@ -17,7 +17,7 @@ NO_PERMUTATIONS = (
 )
 
 
-def confound_sentences(run: Run, task: str) -> list[str]:
+def _confound_sentences(run: Run, task: str) -> list[str]:
     """What holding the confounds equal does to the main model, in each state in which it beats chance."""
     names = ", ".join(suspect_table(run.tasks[task], run.study.remove_covariates).columns)
     openings = {
@@ -47,7 +47,7 @@ def confound_verdicts(run: Run) -> Html:
         known = len(suspect_table(run.tasks[task], run.study.remove_covariates).columns)
         silent = "It is not shown to beat chance." if known else "No confound is known, so none could be checked."
         lines += [
-            f"{task}, {own.main.title}: {' '.join(confound_sentences(own, task)) or silent}" for own in run.featured
+            f"{task}, {own.main.title}: {' '.join(_confound_sentences(own, task)) or silent}" for own in run.featured
         ]
     return bullets(lines)
 

@@ -44,17 +44,17 @@ def top_region_charts(run: Run) -> Picture | Html:
 def surface_maps(run: Run) -> Picture | Html:
     """The paper's Figure 3, or why there is none."""
     peaks: dict[str, dict[str, str]] = {}
-    for task in run.tasks:
-        tops = {modality: top for (name, modality), top in top_regions(run).items() if name == task and len(top)}
-        own = {modality: top.region.iloc[0] for modality, top in tops.items() if has_surface(top.region.iloc[0])}
-        doubtful = " and ".join(MODALITIES[modality] for modality in own if not tops[modality].finding.iloc[0])
-        if own:
-            peaks[f"{task} ({doubtful}: {AT_CHANCE})" if doubtful else task] = own
+    doubtful = set()
+    for (task, modality), top in top_regions(run).items():
+        if len(top) and has_surface(top.region.iloc[0]):
+            peaks.setdefault(task, {})[modality] = top.region.iloc[0]
+            if not top.finding.iloc[0]:
+                doubtful.add((task, modality))
     if not run.main.is_brainmoe:
         return paragraphs(NOT_OCCLUDED)
     if not peaks:
         return paragraphs("No top region is a named Desikan-Killiany parcel, so there are charts and no surface map.")
-    return publish(run, "surfaces", "Each task's top regions on the cortex", lambda: draw_surfaces(peaks))
+    return publish(run, "surfaces", "Each task's top regions on the cortex", lambda: draw_surfaces(peaks, doubtful))
 
 
 def architecture(run: Run) -> Picture | Html:

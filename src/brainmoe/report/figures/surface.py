@@ -1,20 +1,21 @@
 """Each task's highest-ranked regions on the cortical surface."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import ListedColormap, to_rgb
+from matplotlib.colors import ListedColormap, to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from brainmoe.data import atlas
 from brainmoe.data.record import MODALITIES
 from brainmoe.report.figures.style import COLOURS, PAGE_WIDTH
+from brainmoe.report.regions import AT_CHANCE
 
 # The camera's elevation and azimuth in degrees. Medial views look from a little below and in front:
 # seen square on, the frontal and temporal poles are slivers on the outline.
@@ -52,14 +53,18 @@ class _Highlight:
     label: str
 
 
-def draw_surfaces(peaks: Mapping[str, Mapping[str, str]]) -> Figure:
+def draw_surfaces(peaks: Mapping[str, Mapping[str, str]], doubtful: Collection[tuple[str, str]] = ()) -> Figure:
     """One row of four views for each title in `peaks`, which gives its "eeg" and "fmri" regions.
 
-    Either modality may be missing. Regions are canonical names, such as `lh.cuneus`.
+    Either modality may be missing. Regions are canonical names, such as `lh.cuneus`. The `doubtful` (title,
+    modality) pairs are drawn pale, so that they cannot pass for findings.
     """
     if not peaks:
         raise ValueError("Expected at least one task to draw, got none.")
-    rows = [(textwrap.fill(title, _TITLE_CHARACTERS), _highlights(title, regions)) for title, regions in peaks.items()]
+    rows = [
+        (textwrap.fill(title, _TITLE_CHARACTERS), _highlights(title, regions, doubtful))
+        for title, regions in peaks.items()
+    ]
     heights = [_row_height(title, highlights) for title, highlights in rows]
     figure = Figure(figsize=(PAGE_WIDTH, sum(heights) + _MARGIN_HEIGHT), layout="constrained")
     grid = figure.subplots(
@@ -86,23 +91,25 @@ def region_vertices(side: str) -> dict[str, np.ndarray]:
     return {f"{side}.{parcel}": np.flatnonzero(labels == keys[parcel]) for parcel in atlas.PARCELS}
 
 
-def _highlights(title: str, regions: Mapping[str, str]) -> list[_Highlight]:
+def _highlights(title: str, regions: Mapping[str, str], doubtful: Collection[tuple[str, str]]) -> list[_Highlight]:
     for modality, region in regions.items():
         if modality not in MODALITIES:
             raise ValueError(f"{title}: expected the modality 'eeg' or 'fmri', got {modality!r}.")
         if not atlas.has_surface(region):
             raise ValueError(f"{title}: expected a region such as 'lh.cuneus', got {region!r}.")
 
-    def highlight(region: str, colour: str, source: str) -> _Highlight:
+    def highlight(region: str, colour: str, source: str, pale: bool) -> _Highlight:
         label = textwrap.fill(f"{source}: {atlas.full_name(region)}", _KEY_CHARACTERS)
+        if pale:
+            return _Highlight(region, to_hex(tuple(0.6 + 0.4 * np.array(to_rgb(colour)))), f"{label}\n({AT_CHANCE})")
         return _Highlight(region, colour, label)
 
-    if "eeg" in regions and regions["eeg"] == regions.get("fmri"):
-        return [highlight(regions["eeg"], COLOURS["shared"], "EEG and fMRI")]
+    pale = {modality: (title, modality) in doubtful for modality in MODALITIES if modality in regions}
+    if "eeg" in regions and regions["eeg"] == regions.get("fmri") and pale["eeg"] == pale["fmri"]:
+        return [highlight(regions["eeg"], COLOURS["shared"], "EEG and fMRI", pale["eeg"])]
     return [
-        highlight(regions[modality], COLOURS[modality], source)
-        for modality, source in MODALITIES.items()
-        if modality in regions
+        highlight(regions[modality], COLOURS[modality], MODALITIES[modality], pale[modality])
+        for modality in sorted(pale, key=pale.__getitem__)
     ]
 
 
@@ -131,7 +138,7 @@ def _draw_caption(axes: Axes, title: str, highlights: list[_Highlight]) -> None:
 def _paint(view: _View, highlights: list[_Highlight]) -> np.ndarray:
     """A (height, width, RGB) picture. Highlights are unshaded so that they match their key exactly."""
     picture = np.repeat(view.brightness[..., None] / 255, 3, axis=-1)
-    for highlight in highlights:
+    for highlight in reversed(highlights):  # a finding comes first, and lies on top
         picture[view.regions == atlas.DESIKAN_KILLIANY.index(highlight.region)] = to_rgb(highlight.colour)
     return np.round(255 * picture).astype(np.uint8)
 

@@ -60,7 +60,11 @@ def regions_against_null(run: Run) -> Picture | Html:
             axes.locator_params(axis="x", nbins=4)
             axes.set_xlabel("Drop in log odds", fontsize=8)
             axes.set_title(f"{wrapped(task, 24)}\n{run.model(model).title}, {MODALITIES[modality]}", fontsize=9)
-        figure.suptitle("Filled: a finding. Dashed: the top region of models fitted on shuffled labels.", fontsize=8)
+        figure.suptitle(
+            "Dashed: the top region of models fitted on shuffled labels.\n"
+            "Filled: a finding, which must pass that line and three other checks.",
+            fontsize=8,
+        )
         return figure
 
     return publish(run, "regions_against_null", "Top regions against models of shuffled labels", draw)
