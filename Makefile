@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint lab reference benchmark
+.PHONY: demo test test-demos lint lab reference benchmark
 
 demo: .venv/has-core
 	$(BIN)/brainmoe demo
 
 test: .venv/has-test
 	$(BIN)/pytest
+
+test-demos: .venv/has-test
+	$(BIN)/pytest -m demo
 
 lint: .venv/has-test
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -69,6 +70,19 @@ def test_every_page_is_whole_and_fits_a_laptop_and_a_phone(page, run_folder):
     page.goto((run_folder / "site/book/method.html").as_uri())
     numerator, denominator = (page.locator("mfrac > *").nth(number).bounding_box() for number in (0, 1))
     assert numerator["y"] + numerator["height"] <= denominator["y"] + 1
+
+
+@pytest.mark.demo
+@pytest.mark.parametrize("options", [[], ["--recordings"]], ids=["records", "recordings"])
+def test_a_demo_book_is_whole_fits_and_names_nobody(page, tmp_path, options):
+    subprocess.run([sys.executable, "-m", "brainmoe", "demo", "--output", tmp_path, *options], check=True)
+    assert (tmp_path / "site/notebooks/00_eeg.html").exists() == bool(options)
+    assert site_faults(page, tmp_path / "site") == []
+    ids = "|".join(path.name.split("_")[0].removeprefix("sub-") for path in tmp_path.glob("cohort/*.h5"))
+    private = re.compile("|".join([ids, *map(re.escape, map(str, (tmp_path, SOURCES, sys.prefix)))]).encode())
+    pictures = re.compile(rb"base64,[^\"]+")  # five letters of an id may occur in them by chance
+    texts = {path: pictures.sub(b"", path.read_bytes()) for path in (tmp_path / "site").rglob("*.*")}
+    assert [path for path, text in texts.items() if private.search(text)] == []
 
 
 def test_the_faults_of_a_bad_page_are_found(page, tmp_path):
