@@ -1,10 +1,11 @@
 import subprocess
 import sys
 
-from cohorts import make_cohort
+from cohorts import QUICK, make_cohort, make_record
 
-from brainmoe import Study
+from brainmoe import Study, write_record
 from brainmoe.cli import main
+from brainmoe.data.check import check_cohort
 
 
 def test_check_lists_problems_exits_1_and_writes_nothing(tmp_path, capsys):
@@ -15,6 +16,19 @@ def test_check_lists_problems_exits_1_and_writes_nothing(tmp_path, capsys):
     assert main(["check", str(data)]) == 1
     assert "sub-bad.h5: this is not a whole HDF5 file" in capsys.readouterr().out
     assert set(tmp_path.rglob("*")) == before
+
+
+def test_check_and_run_name_the_region_that_costs_most_records(tmp_path, capsys):
+    data = make_cohort(tmp_path / "data")
+    for number, rows in enumerate([[2], [2], [2], [4], [2, 4]]):
+        record = make_record(number, 4, f"sub-flat{number}")
+        record.series["fmri"][rows] = 1
+        write_record(data / f"sub-flat{number}.h5", record)
+    (tmp_path / "study.yml").write_text(QUICK)
+    advice = 'Excluded: 5 (flat region: 5). Listing "c" under drop_regions would keep up to 3 of them.'
+    assert main(["check", str(data)]) == 1 and advice in capsys.readouterr().out
+    assert main(["run", str(tmp_path / "study.yml"), "--until", "check"]) == 0 and advice in capsys.readouterr().err
+    assert len(check_cohort(Study(data=data, drop_regions=["c"])).exclusions) == 2
 
 
 def test_init_writes_a_study_that_fits_and_never_overwrites(tmp_path, monkeypatch, capsys):

@@ -143,34 +143,14 @@ def _init(data: Path, output: Path) -> None:
     from brainmoe.commands.init import write_starter
 
     write_starter(data, output)
-    print(f"Wrote {output}. Check its task names, then: brainmoe run {output}")
+    print(f"Wrote {output}. Check its task names, then: brainmoe check {output}, and brainmoe run {output}")
 
 
 def _check(target: Path) -> int:
     """List each problem by file, and write nothing. Exits 1 if any record is excluded."""
-    from brainmoe.data.check import check_cohort
-    from brainmoe.study import Study
+    from brainmoe.commands.check import check
 
-    if not target.exists():
-        raise BrainMoEError(f"{target} does not exist. Give a folder of records or a study file.")
-    study = Study(data=target) if target.is_dir() else Study.load(target)
-    cohort = check_cohort(study)
-    for exclusion in cohort.exclusions.itertuples():
-        print(f"{exclusion.file}: {exclusion.reason}")
-    print(
-        f"{len(cohort.records)} usable records of {cohort.records.person.nunique()} participants, on "
-        f"{len(cohort.layout.regions)} regions. Excluded: {len(cohort.exclusions)}. "
-        f"Identical copies, counted once: {cohort.copies}."
-    )
-    if target.is_file():
-        from brainmoe.data.arrays import Arrays
-        from brainmoe.training.plan import Plan
-
-        plan = Plan(study, cohort, Arrays(study.output, cohort.layout))
-        for (task, model), reason in plan.unusable.items():
-            print(f"{model} is left out of {task}. {reason}")
-        print(f"The study holds {len(plan.fits)} fits.")
-    return int(not cohort.exclusions.empty)
+    return int(not check(target).exclusions.empty)
 
 
 def _run(study: Path, until: str) -> None:

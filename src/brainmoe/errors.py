@@ -18,6 +18,7 @@ class RecordError(BrainMoEError):
         super().__init__(kind, reason)
         self.kind, self.reason = kind, reason
         self.label: int | None = None  # set where the record's label could still be read
+        self.regions: list[str] = []  # set where only these are at fault
 
     def __str__(self) -> str:
         return self.reason

@@ -11,7 +11,7 @@ from brainmoe.errors import BrainMoEError, suggest
 from brainmoe.files import file_digest, fingerprint
 from brainmoe.models.catalogue import find_models
 from brainmoe.preprocess.quality import QUALITY_FILE
-from brainmoe.progress import tracked
+from brainmoe.progress import announce, tracked
 from brainmoe.run import Run
 from brainmoe.run.folder import RunFolder
 from brainmoe.study import STEPS, Study
@@ -38,6 +38,8 @@ def run_study(study_file: str | Path, until: str = "book") -> Path:
     study = Study.load(study_file)
     with RunFolder(study).locked():
         run = Run(study)
+        if len(run.cohort.exclusions):
+            announce(f"{run.cohort.describe_exclusions()} The list is {run.folder.path / 'tables/exclusions.csv'}.")
         result = run.folder.path / ("site/index.html" if until == "book" else "")
         finished = all(map(run.summary, run.fits))
         if finished and run.folder.is_unchanged(_inputs_key(run, until)):

@@ -1,6 +1,7 @@
 """The checker: which records of a folder can be used, and why the others cannot."""
 
 import glob
+from collections import Counter
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -83,6 +84,7 @@ def check_cohort(settings: Study, store: Path | None = None, trained_on: Layout 
     ]
     found = for_each("Checking", "brainmoe.data.reading:take_in", calls, settings.workers)
     contents = dict(zip(headers, found, strict=True))
+    lone_faults = Counter(own.regions[0] for own in found if isinstance(own, RecordError) and len(own.regions) == 1)
     rows = [_name(file, headers[file].identity) | own for file, own in _sift(contents, headers, exclusions).items()]
     if not rows:
         raise _nothing_usable(exclusions)
@@ -99,6 +101,7 @@ def check_cohort(settings: Study, store: Path | None = None, trained_on: Layout 
         covariates=one_spelling(pd.DataFrame([identity.covariates for identity in identities], index=distinct.index)),
         exclusions=pd.DataFrame(map(asdict, exclusions), columns=["file", "reason", "kind", "label"]),
         layout=layout,
+        lone_faults=dict(lone_faults.most_common()),
         copies=len(records) - len(distinct),
         simulated=any(identity.simulated for identity in identities),
         names_assumed=settings.regions is None and any(identity.regions is None for identity in identities),

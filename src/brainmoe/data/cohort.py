@@ -70,6 +70,7 @@ class Cohort:
     covariates: pd.DataFrame  # as text, with the same index
     exclusions: pd.DataFrame  # file, reason, kind, label
     layout: Layout
+    lone_faults: dict[str, int]  # by region, the records that were excluded for it alone, most first
     copies: int  # identical records that count once
     simulated: bool
     names_assumed: bool  # some records name no regions, and the study does not either
@@ -81,6 +82,15 @@ class Cohort:
         if not labels:
             raise BrainMoEError("No usable record is a case. A task needs controls (label 0) and cases.")
         return labels
+
+    def describe_exclusions(self) -> str:
+        """Their count by cause, and the region to drop if one spoils several records."""
+        causes = ", ".join(f"{kind}: {count:,}" for kind, count in self.exclusions.kind.value_counts().items())
+        text = f"Excluded: {len(self.exclusions):,}" + (f" ({causes})." if causes else ".")
+        region, count = next(iter(self.lone_faults.items()), ("", 0))
+        return (
+            f'{text} Listing "{region}" under drop_regions would keep up to {count:,} of them.' if count > 1 else text
+        )
 
     def task(self, name: str, label: int) -> Task:
         records = self.records[self.records.label.isin([CONTROL, label])]

@@ -102,8 +102,10 @@ class Layout:
 
     def _refuse(self, faulty: np.ndarray, kind: str, opening: str) -> None:
         if faulty.any():
-            names = list_some(self.regions[row] for row in np.flatnonzero(faulty).tolist())
-            raise RecordError(kind, f"{opening} {names}. Mend the record, or use drop_regions.")
+            names = [self.regions[row] for row in np.flatnonzero(faulty).tolist()]
+            error = RecordError(kind, f"{opening} {list_some(names)}. Mend the record, or use drop_regions.")
+            error.regions = names
+            raise error
 
 
 def z_score(series: np.ndarray) -> np.ndarray:

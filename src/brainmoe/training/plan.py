@@ -58,8 +58,7 @@ def _tasks(study: Study, cohort: Cohort) -> dict[str, Task]:
         for task in tasks.values():
             require_enough_people(task, 2 if study.split == "site" else study.folds)
     except BrainMoEError as error:
-        counts = ", ".join(f"{kind}: {count}" for kind, count in cohort.exclusions.kind.value_counts().items())
-        excluded = f" Some records were excluded ({counts}), and `brainmoe check` lists them." if counts else ""
+        excluded = f" {cohort.describe_exclusions()} `brainmoe check` lists them." if len(cohort.exclusions) else ""
         raise BrainMoEError(f"{error}{excluded}") from None
     return tasks
 

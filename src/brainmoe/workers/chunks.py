@@ -21,7 +21,9 @@ def for_each(description: str, job: str, calls: Sequence[tuple[Any, ...]], worke
     """
     chunks = [(job, calls[start : start + CHUNK]) for start in range(0, len(calls), CHUNK)]
     settings = Workers(workers=workers if len(chunks) > _FEW_CHUNKS else 1)
-    by_chunk = run_on_workers(description, f"{__name__}:_work_through", chunks, [1] * len(chunks), settings)
+    by_chunk = run_on_workers(
+        description, f"{__name__}:_work_through", chunks, [1] * len(chunks), settings, count=False
+    )
     return [result for chunk in by_chunk for result in chunk]
 
 

@@ -21,7 +21,7 @@ _KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": 2**30, "MALLOC_MMAP_MAX_": 0}
 
 
 def run_on_workers(
-    description: str, job: str, items: Sequence[Any], costs: Sequence[float], settings: Workers
+    description: str, job: str, items: Sequence[Any], costs: Sequence[float], settings: Workers, count: bool = True
 ) -> list[Any]:
     """The results of `job`, a module:function, for each item. Given by name, it spares this process its imports."""
     results: list[Any] = [None] * len(items)
@@ -37,7 +37,7 @@ def run_on_workers(
     with progress_bar(description, math.ceil(sum(costs))) as bar:
         for done, (number, result) in enumerate(finished, 1):
             results[number] = result
-            bar.set_postfix_str(f"{done} of {len(items)}", refresh=False)
+            bar.set_postfix_str(f"{done} of {len(items)}" if count else "", refresh=False)
             bar.update(costs[number] if done < len(items) else bar.total - bar.n)
     return results
 

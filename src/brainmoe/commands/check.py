@@ -1,0 +1,31 @@
+"""`brainmoe check`: what a run would use and leave out. It writes nothing."""
+
+from pathlib import Path
+
+from brainmoe.data.arrays import Arrays
+from brainmoe.data.check import check_cohort
+from brainmoe.data.cohort import Cohort
+from brainmoe.errors import BrainMoEError
+from brainmoe.study import Study
+from brainmoe.training.plan import Plan
+
+
+def check(target: Path) -> Cohort:
+    """Print each problem of a folder of records or of a study file, and then the totals."""
+    if not target.exists():
+        raise BrainMoEError(f"{target} does not exist. Give a folder of records or a study file.")
+    study = Study(data=target) if target.is_dir() else Study.load(target)
+    cohort = check_cohort(study)
+    for exclusion in cohort.exclusions.itertuples():
+        print(f"{exclusion.file}: {exclusion.reason}")
+    print(
+        f"{len(cohort.records)} usable records of {cohort.records.person.nunique()} participants, on "
+        f"{len(cohort.layout.regions)} regions. Identical copies, counted once: {cohort.copies}."
+    )
+    print(cohort.describe_exclusions())
+    if target.is_file():
+        plan = Plan(study, cohort, Arrays(study.output, cohort.layout))
+        for (task, model), reason in plan.unusable.items():
+            print(f"{model} is left out of {task}. {reason}")
+        print(f"The study holds {len(plan.fits)} fits.")
+    return cohort
