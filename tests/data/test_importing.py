@@ -138,3 +138,11 @@ def test_regions_with_numeric_ids_are_matched_by_id(tmp_path, ids, regions_in):
         (table.T if regions_in == "rows" else table).to_csv(tmp_path / name)
     record = imported(tmp_path, "eeg,fmri", "eeg.csv,fmri.csv", regions_in=regions_in)
     np.testing.assert_allclose([record.series["eeg"], record.series["fmri"]], [VALUES.T, VALUES.T])
+
+
+def test_a_damaged_matlab_file_is_a_bad_row(tmp_path):
+    savemat(tmp_path / "a.mat", {"series": VALUES}, do_compression=True)
+    whole = (tmp_path / "a.mat").read_bytes()
+    (tmp_path / "a.mat").write_bytes(whole[:150] + bytes(40) + whole[190:])
+    with pytest.raises(BrainMoEError, match=r"a\.mat: cannot read a matrix"):
+        imported(tmp_path, "fmri", "a.mat")

@@ -13,7 +13,7 @@ from cohorts import make_cohort, make_record, quick_run
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from brainmoe import BrainMoEError, Study, read_record, write_record
+from brainmoe import BrainMoEError, Identity, Study, read_record, write_record
 from brainmoe.data.check import check_cohort
 from brainmoe.data.record import GRAPH_KEYS, SERIES_KEYS
 from brainmoe.data.tables import read_table
@@ -135,3 +135,40 @@ def test_a_workbook_that_misstates_its_size_is_read_by_its_cells(tmp_path):
         for name in true.namelist():
             false.writestr(name, true.read(name).replace(b'"A1:B3"', b'"A1:A2"'))
     assert [row["age"] for row in read_table(tmp_path / "false.xlsx").values()] == ["9", "10"]
+
+
+def matlab_variable(group, name, value):
+    """In the layout of `save -v7.3`: columns first, text as UTF-16 numbers, and a cell as references."""
+    if isinstance(value, list):
+        cells = [matlab_variable(group.require_group("#refs#"), text, text).ref for text in value]
+        kind, stored = "cell", np.array([cells], h5py.ref_dtype)
+    elif isinstance(value, str):
+        kind, stored = "char", np.array([[ord(letter)] for letter in value], "u2")
+    else:
+        kind, stored = "double", np.atleast_2d(value).T.astype(float)
+    group[name] = stored
+    group[name].attrs["MATLAB_class"] = np.bytes_(kind)
+    return group[name]
+
+
+def test_matlab_variables_give_both_modalities_the_person_and_the_regions(tmp_path):
+    record = make_record(1)
+    variables = {"label": 4, "participant_id": "Zoé", "session": 2, "regions": list("fedcba"), "Gender": "F"}
+    variables |= {"age": np.nan, "site": 3, "motion": np.array([0.1, 0.2]), "subject": "fsaverage"}
+    for keys, matrices in ((SERIES_KEYS, record.series), (GRAPH_KEYS, record.graphs)):
+        variables |= {keys[modality].replace("-", "_"): matrix for modality, matrix in matrices.items()}
+    with h5py.File(tmp_path / "a.mat", "w", userblock_size=512) as file:
+        for name, value in variables.items():
+            matlab_variable(file, name, value)
+    found = read_record(tmp_path / "a.mat")
+    assert found.identity == Identity(4, "Zoé", "2", tuple("fedcba"), {"gender": "F", "site": "3"})
+    np.testing.assert_equal((found.series, found.graphs), (record.series, record.graphs))
+
+
+def test_a_matlab_string_is_not_read_as_its_handle(tmp_path):
+    write_record(tmp_path / "a.mat", make_record(1))
+    with h5py.File(tmp_path / "a.mat", "a") as file:
+        file["participant_id"] = np.array([[0xDD000000, 2, 1, 1, 1, 1]], "u4")
+        file["participant_id"].attrs.update({"MATLAB_class": np.bytes_("string"), "MATLAB_object_decode": 3})
+    with pytest.raises(RecordError, match=r"participant_id is a MATLAB string\. Save it as char"):
+        read_record(tmp_path / "a.mat")

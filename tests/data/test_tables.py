@@ -1,3 +1,5 @@
+import zipfile
+
 import openpyxl
 import pytest
 from hypothesis import given, settings
@@ -46,7 +48,8 @@ def test_a_workbook_reads_the_same(tmp_path):
     [
         ("id,age\n1,2", "no header row has a participant_id"),
         ("participant_id,age\n1,10,5", "line 2: 3 cells under 2"),
-        ("participant_id,age,Age\n1,2,3", "two columns are named age"),
+        ("participant_id,age,Age\n1,2,3", "two columns stand for age"),
+        ("Subject,SUB_ID\n1,2", r"stand for participant_id \(subject, sub_id\)"),
         ('participant_id,site,age\n1,"open,3\n2,b,4\n', "line 2: a quote is never closed"),
     ],
 )
@@ -61,3 +64,51 @@ def test_formulas_are_written_as_text_and_read_back(tmp_path):
     write_table(tmp_path / "people.tsv", [row])
     assert (tmp_path / "people.tsv").read_text().splitlines()[1] == "1\t'=1+1\t-2.5"
     assert list(read_table(tmp_path / "people.tsv").values()) == [row]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Subject,age\n7,9", "SubjectID,age\n7,9", "SUB_ID;age\n7;9", "Subject\n\nparticipant_id,age\n7,9"],
+)
+def test_the_id_column_is_found_under_a_labs_name(tmp_path, text):
+    (tmp_path / "people.csv").write_text(text)
+    assert tidy(tmp_path / "people.csv") == [{"participant_id": "7", "age": "9"}]
+
+
+@pytest.mark.parametrize(
+    ("separator", "cells", "numbers"),
+    [
+        (",", ['"1,450"', '"1,320"'], ["1450", "1320"]),
+        (",", ['"1,450"', '"0,125"'], ["1.45", "0.125"]),
+        (",", ["1.450", "990"], ["1.45", "990"]),
+        ("\t", ["1,450", "990"], ["1450", "990"]),
+        ("\t", ["1,450", "1,320.5"], ["1450", "1320.5"]),
+        (";", ["10,125", "9"], ["10.125", "9"]),
+        (";", ["1.450", "1.320,5"], ["1450", "1320.5"]),
+        (";", ["1\N{NO-BREAK SPACE}450,5", "990"], ["1450.5", "990"]),
+    ],
+)
+def test_a_column_tells_thousands_from_decimals(tmp_path, separator, cells, numbers):
+    lines = [f"participant_id{separator}volume", *(f"1{separator}{cell}" for cell in cells)]
+    (tmp_path / "people.csv").write_text("\n".join(lines), encoding="utf-8")
+    assert [tidy_covariate("volume", row["volume"]) for row in tidy(tmp_path / "people.csv")] == numbers
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [
+        ('<row r="3000000"/></sheetData>', "spans more than"),
+        ("".join(f'<row r="{n}"><c r="XFD{n}"/></row>' for n in range(2, 1300)) + "</sheetData>", "spans more than"),
+        ("", "cannot open this workbook"),
+    ],
+    ids=["far row", "far column", "damaged"],
+)
+def test_a_vast_or_damaged_sheet_is_refused(tmp_path, ending, message):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["participant_id"])
+    workbook.save(tmp_path / "true.xlsx")
+    with zipfile.ZipFile(tmp_path / "true.xlsx") as true, zipfile.ZipFile(tmp_path / "bad.xlsx", "w") as bad:
+        for name in true.namelist():
+            bad.writestr(name, true.read(name).replace(b"</sheetData>", ending.encode()))
+    with pytest.raises(BrainMoEError, match=message):
+        read_table(tmp_path / "bad.xlsx")

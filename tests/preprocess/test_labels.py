@@ -118,7 +118,7 @@ def test_a_blank_age_is_not_taken_from_another_visit(tmp_path):
         ("participant_id,label\na,patient\n", "line 2: the label is 'patient'"),
         ("participant_id,label,age\na,0,9\na,0,10\n", "line 3: a has age 10 here and 9"),
         ("participant_id,lable\na,0\n", "a column named `label`"),
-        ("subject,label\na,0\n", "participant_id or identifiers"),
+        ("id,label\na,0\n", "participant_id or identifiers"),
     ],
 )
 def test_a_faulty_table_names_its_fault(tmp_path, text, message):
@@ -133,3 +133,11 @@ def test_age_and_sex_come_from_bids_only_where_the_labels_lack_them(tmp_path):
     labels = read_labels(tmp_path / "labels.csv")
     labels.add_demographics([tmp_path])
     assert [labels.covariates(name, None) for name in "ab"] == [{"sex": "M", "age": "9"}, {"age": "10"}]
+
+
+def test_demographics_are_found_under_a_labs_names(tmp_path):
+    (tmp_path / "labels.csv").write_text("Subject,label,age_at_scan\na,0,9\n")
+    (tmp_path / "participants.tsv").write_text("participant_id\tgender\tage\nsub-a\tfemale\t30\n")
+    labels = read_labels(tmp_path / "labels.csv")
+    labels.add_demographics([tmp_path])
+    assert labels.covariates("a", None) == {"age_at_scan": "9", "gender": "F"}

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from brainmoe.data.cohort import Task
+from brainmoe.data.participants import not_a_number
 from brainmoe.data.record import MODALITIES
-from brainmoe.data.tables import as_number
+from brainmoe.data.tables import QUANTITIES, as_number, best_name, standard_name
 from brainmoe.errors import BrainMoEError
 
 CATEGORIES = ("sex", "site")  # even where a lab codes them as numbers
-QUANTITIES = ("age", "motion")
 PROCESSING = ("head_model", "parcellation")  # from `brainmoe preprocess`
 _MOST_NUMERIC_LEVELS = 6
 
@@ -27,7 +27,9 @@ def confound_table(task: Task) -> pd.DataFrame:
 def suspect_table(task: Task, named: Sequence[str]) -> pd.DataFrame:
     """The confounds, and any further covariates that the study suspects."""
     confounds = confound_table(task)
-    return confounds.join(typed_covariates(task, [name for name in named if name not in confounds]))
+    further = typed_covariates(task, [name for name in named if name not in confounds])
+    copies = [name for name, values in further.items() if values.equals(confounds.get(standard_name(name)))]
+    return confounds.join(further.drop(columns=copies))
 
 
 def possible_confounds(task: Task) -> pd.DataFrame:
@@ -39,26 +41,43 @@ def possible_confounds(task: Task) -> pd.DataFrame:
 
 
 def typed_covariates(task: Task, names: Sequence[str], like: Task | None = None) -> pd.DataFrame:
-    """Numbers for the quantities and for any other column that holds nothing else, and text for the rest.
+    """Numbers for the quantities and for any other column that is one, and text for the rest.
 
     New records' columns take the types that they have in `like`, the training task.
     """
     table, model = (own.covariates.reindex(columns=names).astype(object) for own in (task, like or task))
     for name in names:
-        numbers = as_numbers(table[name])
-        unread = table[name][numbers.isna()].dropna()
-        if name in QUANTITIES and unread.size:
-            raise BrainMoEError(
-                f"{task.records.file[unread.index[0]]}: its {name} is '{unread.iloc[0]}', which is not a number. "
-                "Correct it in the participants table, or write n/a."
-            )
-        if name not in (*CATEGORIES, *PROCESSING) and as_numbers(model[name]).count() == model[name].count():
+        if _is_quantity(name, model[name]):
+            numbers = as_numbers(table[name])
+            if (unread := table[name][numbers.isna()].dropna()).size:
+                raise not_a_number(task.records.file[unread.index[0]], name, unread.iloc[0])
             table[name] = numbers
     return table
 
 
+def _is_quantity(name: str, values: pd.Series) -> bool:
+    """One stray word must not turn a column of scores into a category per score."""
+    if standard_name(name) in (*CATEGORIES, *PROCESSING):
+        return False
+    numbers = as_numbers(values)
+    mostly = numbers.nunique() > _MOST_NUMERIC_LEVELS and 2 * numbers.count() > values.count()
+    return name in QUANTITIES or mostly or numbers.count() == values.count()
+
+
+def _with_standard_names(covariates: pd.DataFrame) -> pd.DataFrame:
+    """A lab's `gender` is also `sex`, so that it is checked as a confound and a study can use either name."""
+    added = {}
+    for name in (*CATEGORIES, *QUANTITIES):
+        if (own := best_name(name, covariates)) and name not in covariates:
+            values = covariates[own]
+            in_months = "months" in own.lower()
+            added[name] = (as_numbers(values) / 12).map("{:.15g}".format, na_action="ignore") if in_months else values
+    return covariates.assign(**added)
+
+
 def one_spelling(covariates: pd.DataFrame, like: pd.DataFrame | None = None) -> pd.DataFrame:
     """Values that differ only in letter case take the spelling in `like`, or else the commonest."""
+    covariates = _with_standard_names(covariates)
     sexes = set(covariates.get("sex", pd.Series()).dropna())
     if (letters := sexes & {"M", "F"}) and (codes := {value for value in sexes if as_number(value) is not None}):
         raise BrainMoEError(
@@ -80,7 +99,8 @@ def as_numbers(values: pd.Series) -> pd.Series:
 def levels(values: pd.Series) -> pd.Series:
     """Each record's subgroup. A quantity with many values is cut into thirds."""
     numbers = as_numbers(values)
-    if values.name in CATEGORIES or numbers.count() < values.count() or numbers.nunique() <= _MOST_NUMERIC_LEVELS:
+    is_category = standard_name(str(values.name)) in CATEGORIES
+    if is_category or numbers.count() < values.count() or numbers.nunique() <= _MOST_NUMERIC_LEVELS:
         return values
     thirds = numbers.groupby(np.searchsorted(numbers.quantile([1 / 3, 2 / 3]), numbers))
     digits = 4 if numbers.abs().max() < 1e4 else 12

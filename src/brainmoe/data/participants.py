@@ -5,19 +5,25 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from unicodedata import normalize
 
 from brainmoe.data.record import SUFFIXES, Identity, parse_label
-from brainmoe.data.tables import Row, as_number, at_line, read_table
+from brainmoe.data.tables import QUANTITIES, Row, as_number, at_line, read_table, standard_name
 from brainmoe.errors import BrainMoEError, RecordError, list_some
 from brainmoe.study import CohortSettings
 
-_SEXES = {"m": "M", "male": "M", "man": "M", "f": "F", "female": "F", "woman": "F"}
+_SEXES = {"m": "M", "male": "M", "man": "M", "boy": "M", "f": "F", "female": "F", "woman": "F", "girl": "F"}
 IDENTITY_COLUMNS = ("participant_id", "label", "session", "file")
+
+
+def _composed(text: str) -> str:
+    """macOS stores the é of a file name as two characters, and a table has it as one."""
+    return normalize("NFC", text)
 
 
 def person_key(participant_id: str) -> str:
     """The same for `sub-007`, `007` and a spreadsheet's `7`."""
-    bare = re.sub(r"^sub[-_]", "", participant_id.strip().lower())
+    bare = re.sub(r"^sub[-_]", "", _composed(participant_id).strip().lower())
     number = re.fullmatch(r"0*(\d+?)(\.0)?", bare)
     return number[1] if number else bare
 
@@ -28,8 +34,11 @@ def session_key(session: str) -> str:
 
 def tidy_covariate(name: str, value: str) -> str:
     """One spelling per value. A numeric code for sex stays a code: labs disagree on which is which."""
-    if name == "sex":
+    value = " ".join(_composed(value).split())
+    if standard_name(name) == "sex":
         value = _SEXES.get(value.lower(), value)
+    elif standard_name(name) == "age":  # BIDS caps ages as 89+, and DICOM writes 010Y
+        value = re.sub(r"(?i)(?<=\d) ?(y|yrs?|years?)$|(?<=^89)\+$", "", value)
     number = as_number(value)
     return value if number is None else f"{number:.15g}"
 
@@ -54,8 +63,31 @@ def add_facts(known: Row, row: Row) -> None:
 
 
 def record_id(file: str) -> str:
-    path = PurePosixPath(file.replace("\\", "/"))
+    path = PurePosixPath(_composed(file).replace("\\", "/"))
     return str(path.with_suffix("") if path.suffix.lower() in SUFFIXES else path)
+
+
+def _outline(person: str) -> str:
+    """The same for ids that are probably one, such as hc_01 and hc1."""
+    return re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", person)
+
+
+def _require_quantities(file: str, facts: Row) -> None:
+    for name, value in facts.items():
+        if standard_name(name) in QUANTITIES:
+            if as_number(value) is None:
+                raise not_a_number(file, name, value)
+            if re.fullmatch(r"-99+|999+", value):
+                raise BrainMoEError(
+                    f"{file}: its {name} is {value}, a usual code for a missing value. "
+                    "Correct it in the participants table, or write n/a."
+                )
+
+
+def not_a_number(file: str, name: str, value: str) -> BrainMoEError:
+    return BrainMoEError(
+        f"{file}: its {name} is '{value}', which is not a number. Correct it in the participants table, or write n/a."
+    )
 
 
 def find_participants_table(settings: CohortSettings) -> Path | None:
@@ -96,6 +128,13 @@ class Participants:
                 f"{self._source} has ids such as {min(listed)}, and the records such as {min(self._people_met)}. "
                 "None match. Spell them alike, or add a `file` column."
             )
+        unmet = {_outline(person): person for person in sorted(listed - self._people_met)}
+        for person in sorted(self._people_met - listed):
+            if _outline(person) in unmet:
+                raise BrainMoEError(
+                    f"{self._source} has the id {unmet[_outline(person)]}, and the records have {person}. "
+                    "Spell them alike or, if they are two people, give each a row."
+                )
 
     def _spellings(self, file: str) -> tuple[str, ...]:
         whole, data = record_id(file), self._settings.data
@@ -117,6 +156,7 @@ class Participants:
         facts = {name: tidy_covariate(name, value) for name, value in identity.covariates.items()}
         for key in (("", ""), (session, ""), *(("", name) for name in names)):
             facts |= self._rows.get((person_key(participant), *key), {})
+        _require_quantities(file, facts)
         label = int(facts.pop("label")) if "label" in facts else identity.label
         if identity.label not in (None, label):
             raise RecordError(

@@ -11,8 +11,9 @@ import h5py
 import numpy as np
 
 from brainmoe.data.atlas import canonical_name
+from brainmoe.data.tables import MISSING, standard_name
 from brainmoe.errors import RecordError, list_some
-from brainmoe.files import replacing
+from brainmoe.files import column_name, replacing
 from brainmoe.study import CONTROL, PAPER_TASKS
 
 FORMAT_VERSION = 1
@@ -22,9 +23,11 @@ GRAPH_KEYS = {"eeg": "sLORETA_mean_CorrMatrix", "fmri": "fMRI-DK68-edge-mat"}
 SUFFIXES = (".h5", ".hdf5", ".mat")
 MAX_REGIONS, MAX_POINTS, MAX_VALUES = 2_000, 100_000, 20_000_000
 MAX_RECORD_BYTES = 2_000_000_000
+_MAX_TEXT_BYTES, _MAX_NAME_BYTES = 1_000_000, 1_000
 
 LABEL_NAMES = {"control": CONTROL, "hc": CONTROL, **PAPER_TASKS}
 _PLAIN_COVARIATES = ("site", "sex", "age")
+_FACTS = ("format_version", "session", "regions", "simulated", "motion", *_PLAIN_COVARIATES)
 _COVARIATE = "covariate_"  # keeps a user's other columns from overwriting our attributes
 
 
@@ -74,7 +77,7 @@ def parse_label(value: object) -> int:
     names = ", ".join(PAPER_TASKS)
     raise RecordError(
         "invalid label",
-        f"the label is '{value}', expected a whole number (0 for controls), control, {names}.",
+        f"the label is '{str(value)[:40]}', expected a whole number (0 for controls), control, {names}.",
     )
 
 
@@ -116,9 +119,9 @@ def read_matrices(path: Path, header: Header) -> Record:
     series, graphs = {}, {}
     with _opened(path) as file:
         for modality, points in header.points.items():
-            graphs[modality] = _read_matrix(file[GRAPH_KEYS[modality]], header.region_count)
+            graphs[modality] = _read_matrix(file[_as_stored(file, GRAPH_KEYS[modality])], header.region_count)
             if points:
-                series[modality] = _read_matrix(file[SERIES_KEYS[modality]], header.region_count)
+                series[modality] = _read_matrix(file[_as_stored(file, SERIES_KEYS[modality])], header.region_count)
     return Record(header.identity, series, graphs)
 
 
@@ -139,12 +142,24 @@ def _opened(path: Path) -> Iterator[h5py.File]:
         raise RecordError("unreadable file", f"this is not a whole HDF5 file. {mend}") from error
 
 
+def _as_stored(file: h5py.File, key: str) -> str:
+    """A MATLAB variable cannot hold a hyphen."""
+    return key if file.get(key, getlink=True) is not None else key.replace("-", "_")
+
+
+def matlab_class(dataset: h5py.Dataset) -> str:
+    return _texts(dataset.attrs.get("MATLAB_class", ""))[0]
+
+
 def local_dataset(file: h5py.File, key: str) -> h5py.Dataset | None:
     """A dataset that is safe to read: within the size limit, and stored in this very file."""
     link = file.get(key, getlink=True)
     if link is None:
         return None
-    item = file[key] if isinstance(link, h5py.HardLink) else None
+    return _safe_to_read(file[key] if isinstance(link, h5py.HardLink) else None, key)
+
+
+def _safe_to_read(item: object, key: str) -> h5py.Dataset:
     if not isinstance(item, h5py.Dataset) or item.is_virtual or item.external:
         raise RecordError("not an array", f"{key} is a link or a group. Store the array itself in this file.")
     if item.shape is None or not item.size:
@@ -156,7 +171,7 @@ def local_dataset(file: h5py.File, key: str) -> h5py.Dataset | None:
 
 
 def _matrix_shape(file: h5py.File, key: str) -> tuple[int, int] | None:
-    dataset = local_dataset(file, key)
+    dataset = local_dataset(file, _as_stored(file, key))
     if dataset is None:
         return None
     if dataset.dtype.kind not in "fiu":
@@ -186,7 +201,9 @@ def _read_sizes(file: h5py.File) -> tuple[int, dict[str, int]]:
             )
         points[modality] = series[0] * series[1] // region_count if series else 0
     if not points:
-        raise RecordError("missing key", f"there is no graph. Store {' or '.join(GRAPH_KEYS.values())}.")
+        raise RecordError(
+            "missing key", f"there is no graph. Store {' or '.join(GRAPH_KEYS.values())}, outside any group or struct."
+        )
     if not 2 <= region_count <= MAX_REGIONS or max(points.values()) > MAX_POINTS:
         raise RecordError(
             "outside the size limits",
@@ -198,7 +215,7 @@ def _read_sizes(file: h5py.File) -> tuple[int, dict[str, int]]:
 
 def _read_matrix(dataset: h5py.Dataset, region_count: int) -> np.ndarray:
     matrix = dataset[()].astype(np.float64)
-    if "MATLAB_class" in dataset.attrs:  # MATLAB stores columns first
+    if matlab_class(dataset):  # MATLAB stores columns first
         matrix = matrix.T
     return matrix if len(matrix) == region_count else matrix.T
 
@@ -208,23 +225,56 @@ def _texts(value: Any) -> list[str]:
     return [(item.decode() if isinstance(item, bytes) else str(item)).strip() for item in items]
 
 
+def _stored_texts(dataset: h5py.Dataset, key: str, in_cell: bool = False) -> list[str]:
+    """A small dataset's values, as h5py or MATLAB writes them."""
+    kind = matlab_class(dataset)
+    if dataset.nbytes > (_MAX_NAME_BYTES if in_cell else _MAX_TEXT_BYTES):
+        raise RecordError("too large", f"{key} has shape {dataset.shape}, expected a value or a list of names.")
+    if "MATLAB_object_decode" in dataset.attrs:  # its numbers only point into an undocumented store
+        raise RecordError("unreadable text", f"{key} is a MATLAB {kind}. Save it as char(...) or cellstr(...).")
+    if dataset.attrs.get("MATLAB_empty"):
+        return [""]
+    if kind == "cell" and not in_cell:
+        cells = (_safe_to_read(dataset.file[reference], key) for reference in dataset[()].ravel())
+        return [text for cell in cells for text in _stored_texts(cell, key, in_cell=True)]
+    if kind == "char":
+        return [row.astype("<u2").tobytes().decode("utf-16-le").strip() for row in np.atleast_2d(dataset[()].T)]
+    values = _texts(dataset[()])
+    return [value.removesuffix(".0") for value in values] if dataset.dtype.kind == "f" else values
+
+
 def _read_label(file: h5py.File) -> int | None:
     dataset = local_dataset(file, "label")
     if dataset is None:
         if misspelt := [key for key in file if key.lower().strip() in ("label", "labels")]:
             raise RecordError("missing key", f"the dataset 'label' is missing. Did you mean '{misspelt[0]}'?")
         return None
-    if _texts(dataset.attrs.get("MATLAB_class")) == ["char"]:
-        return parse_label(dataset[()].astype("<u2").tobytes().decode("utf-16-le"))
-    if dataset.size != 1:
+    if len(values := _stored_texts(dataset, "label")) != 1:
         raise RecordError("invalid label", f"the label has shape {dataset.shape}, expected one value.")
-    return parse_label(_texts(dataset[()])[0])
+    return parse_label(values[0])
+
+
+def _is_fact(key: str) -> bool:
+    """Only `participant_id` names the person here: a `subject` may be fsaverage, or a loop's counter."""
+    name = column_name(key)
+    return name == "participant_id" or standard_name(name) in _FACTS or name.startswith(_COVARIATE)
+
+
+def _read_facts(file: h5py.File) -> dict[str, list[str]]:
+    """From attributes, and from datasets too, because MATLAB's `save` writes no attributes."""
+    facts = {}
+    for key in filter(_is_fact, file):
+        if isinstance(file.get(key, getlink=True), h5py.HardLink) and isinstance(item := file[key], h5py.Dataset):
+            is_numeric = item.dtype.kind in "fiu" and matlab_class(item) not in ("char", "string", "categorical")
+            # Motion by volume is no covariate, and a count of regions names none.
+            if not is_numeric or (item.size == 1 and column_name(key) != "regions"):
+                facts[column_name(key)] = _stored_texts(_safe_to_read(item, key), key)
+    return facts | {column_name(key): _texts(file.attrs[key]) for key in filter(_is_fact, file.attrs)}
 
 
 def _read_identity(file: h5py.File) -> Identity:
-    known = ("format_version", "participant_id", "session", "regions", "simulated", *_PLAIN_COVARIATES)
-    texts = {name: _texts(file.attrs[name]) for name in file.attrs if name in known or name.startswith(_COVARIATE)}
-    first = {name: values[0] for name, values in texts.items() if values and values[0]}
+    texts = _read_facts(file)
+    first = {name: values[0] for name, values in texts.items() if values and values[0].lower() not in MISSING}
     if float(first.pop("format_version", 1)) > FORMAT_VERSION:
         raise RecordError("newer format", "a newer brainmoe wrote this record. Upgrade brainmoe.")
     first.pop("regions", None)

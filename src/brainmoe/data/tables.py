@@ -3,13 +3,15 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
+from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
-from brainmoe.errors import BrainMoEError
+from brainmoe.errors import BrainMoEError, list_some
 from brainmoe.files import column_name, read_text, replacing
 
 if TYPE_CHECKING:
@@ -18,6 +20,19 @@ if TYPE_CHECKING:
 MAX_TABLE_BYTES = 100_000_000
 MISSING = {"", "n/a", "na", "nan", "null", "#n/a", "-", "."}
 _SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average"}
+_MAX_SHEET_ROWS, _MAX_SHEET_CELLS = 2**20, 20_000_000
+
+QUANTITIES = ("age", "motion")
+# How labs name the columns that brainmoe knows, without punctuation and the best first. A bare `ID` is not
+# among them: it may number rows or scans, and then one person would count as several.
+_LAB_NAMES = {
+    "participant_id": "participantid participant subjectid subject subjid subj subid patientid",
+    "sex": "sex biologicalsex sexatbirth sexmf gender gendermf",
+    "age": "age ageatscan scanage ageyears ageinyears ageyrs agey agemonths ageinmonths",
+    "site": "site siteid sitename scansite studysite centre center scanner",
+    "motion": "motion headmotion meanfd fdmean funcmeanfd meanframewisedisplacement",
+}
+_STANDARD_NAMES = {spelling: name for name, spellings in _LAB_NAMES.items() for spelling in spellings.split()}
 
 Row = dict[str, str]
 
@@ -30,11 +45,34 @@ def read_table(path: Path, *key_columns: str) -> dict[int, Row]:
     keys = key_columns or ("participant_id",)
     if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
         raise BrainMoEError(f"{path}: a table may hold at most {MAX_TABLE_BYTES // 10**6} MB.")
-    for lines in _possible_readings(path):
-        for position, cells in enumerate(lines):
-            if set(keys).intersection(names := [column_name(cell) for cell in cells]):
-                return _rows_below(path, names, lines, position + 1)
+    for spell in (str, _id_or_same):  # a column with the very name goes first
+        for separator, lines in _possible_readings(path):
+            for position, cells in enumerate(lines):
+                if set(keys).intersection(names := [spell(column_name(cell)) for cell in cells]):
+                    rows = _rows_below(path, names, lines, position)
+                    for name in set(names).difference(keys):
+                        _drop_thousands_marks([row for row in rows.values() if name in row], name, separator)
+                    return rows
     raise BrainMoEError(f"{path}: no header row has a {' or '.join(keys)} column. Add or rename that column.")
+
+
+def standard_name(name: str) -> str:
+    """`sex` for `Gender` and `age` for `Age (years)`. A name that brainmoe does not know stays as it is."""
+    return _STANDARD_NAMES.get(_letters(name), name)
+
+
+def best_name(standard: str, names: Iterable[str]) -> str | None:
+    """Which of `names` serves as the column `standard`, if any does."""
+    found = {_letters(name): name for name in sorted(names, key=len, reverse=True)}
+    return next((found[spelling] for spelling in _LAB_NAMES[standard].split() if spelling in found), None)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _id_or_same(name: str) -> str:
+    return "participant_id" if standard_name(name) == "participant_id" else name
 
 
 @contextmanager
@@ -73,14 +111,15 @@ def as_number(text: str) -> float | None:
     return float(plain) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", plain) else None
 
 
-def _possible_readings(path: Path) -> Iterator[list[list[str]]]:
+def _possible_readings(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
+    """Each separator with the cells that it gives. A workbook has none, and gives each sheet."""
     if path.suffix.lower() == ".xlsx":
-        yield from _worksheets(path)
+        yield from (("", sheet) for sheet in _worksheets(path))
         return
     text = read_text(path)
     for separator in "\t,;|":
         try:
-            yield list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
+            yield separator, list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
         except csv.Error as error:
             raise BrainMoEError(f"{path}: {error}. Look for a quote that is never closed.") from None
 
@@ -93,20 +132,47 @@ def _worksheets(path: Path) -> Iterator[list[list[str]]]:
             if sum(member.file_size for member in archive.infolist()) > MAX_TABLE_BYTES:
                 raise BrainMoEError(f"{path}: a table may hold at most {MAX_TABLE_BYTES // 10**6} MB, unpacked.")
         workbook = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    except (OSError, BadZipFile, KeyError) as error:
+        for sheet in workbook:
+            sheet.reset_dimensions()  # some programs misstate them
+            yield _sheet_as_text(path, sheet.values)
+    except (OSError, BadZipFile, KeyError, ValueError, ParseError, zlib.error) as error:
         raise BrainMoEError(f"{path}: cannot open this workbook ({error}). Save it again.") from None
-    for sheet in workbook:
-        sheet.reset_dimensions()  # some programs misstate them
-        rows = [["" if cell is None else str(cell) for cell in row] for row in sheet.values]
-        width = max(map(len, rows), default=0)
-        yield [row and row + [""] * (width - len(row)) for row in rows]
 
 
-def _rows_below(path: Path, names: list[str], lines: list[list[str]], start: int) -> dict[int, Row]:
+def _sheet_as_text(path: Path, values: Iterable[tuple[object, ...]]) -> list[list[str]]:
+    """A few far cells make a small file into a vast grid, so its size is checked row by row."""
+    rows: list[list[str]] = []
+    width = filled = 0
+    for row in values:
+        width, filled = max(width, len(row)), filled + bool(row)
+        if len(rows) == _MAX_SHEET_ROWS or width * filled > _MAX_SHEET_CELLS:
+            raise BrainMoEError(
+                f"{path}: a sheet spans more than {_MAX_SHEET_CELLS:,} cells or {_MAX_SHEET_ROWS:,} rows, empty "
+                "ones included. Copy the table into a new workbook, or save it as CSV."
+            )
+        rows.append(["" if cell is None else str(cell) for cell in row])
+    return [row and row + [""] * (width - len(row)) for row in rows]
+
+
+def _drop_thousands_marks(rows: list[Row], name: str, separator: str) -> None:
+    """Alone, 1,450 has a decimal comma. It has not beside 990 or 1,450.5, nor where commas separate the cells."""
+    values = [row[name] for row in rows]
+    commas_group = separator == "," or any(len(value) == 3 and value.isdecimal() for value in values)
+    for mark, decimal in ((",", r"\."), (r"\.", ","), (r"[\s'\u2019]", "[.,]")):
+        grouped = re.compile(rf"-?(0|[1-9]\d{{0,2}}({mark}\d{{3}})*)({decimal}\d+)?")
+        if all(map(grouped.fullmatch, values)) and ((mark == "," and commas_group) or None in map(as_number, values)):
+            for row in rows:
+                row[name] = re.sub(mark, "", row[name])
+            return
+
+
+def _rows_below(path: Path, names: list[str], lines: list[list[str]], position: int) -> dict[int, Row]:
+    header = [column_name(cell) for cell in lines[position]]
     if repeated := {name for name in names if name and names.count(name) > 1}:
-        raise BrainMoEError(f"{path}: two columns are named {min(repeated)}. Remove or rename one.")
+        given = list_some(own for own, name in zip(header, names, strict=True) if name == min(repeated))
+        raise BrainMoEError(f"{path}: two columns stand for {min(repeated)} ({given}). Remove or rename one.")
     rows = {}
-    for number, cells in enumerate(lines[start:], start + 1):
+    for number, cells in enumerate(lines[position + 1 :], position + 2):
         if any(cell.strip() for cell in cells[len(names) :]):
             raise BrainMoEError(
                 f"{path}, line {number}: {len(cells)} cells under {len(names)} column names. "
@@ -114,7 +180,7 @@ def _rows_below(path: Path, names: list[str], lines: list[list[str]], start: int
             )
         if any("\n" in cell and len(cell) > 1 for cell in cells[-1:]) and len(cells) < len(names):
             raise BrainMoEError(f"{path}, line {number}: a quote is never closed. Close or remove it.")
-        if [column_name(cell) for cell in cells] == names:  # tables pasted end to end
+        if [column_name(cell) for cell in cells] == header:  # tables pasted end to end
             continue
         values = (re.sub(r"^'(?=[=+@-])", "", cell.strip()) for cell in cells)
         row = {name: value for name, value in zip(names, values, strict=False) if value.lower() not in MISSING}

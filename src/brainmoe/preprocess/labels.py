@@ -6,7 +6,7 @@ from pathlib import Path
 
 from brainmoe.data.participants import add_facts, participant_of, person_key, session_key, tidy_covariate
 from brainmoe.data.record import parse_label
-from brainmoe.data.tables import Row, at_line, read_table
+from brainmoe.data.tables import Row, at_line, best_name, read_table, standard_name
 from brainmoe.errors import BrainMoEError
 from brainmoe.preprocess import hbn
 
@@ -27,7 +27,7 @@ class Labels:
         rows = self.facts.get(person_key(participant_id), {})
         shared, own = _undisputed(rows.values()), rows.get(session_key(session)) if session else None
         if own is not None:  # its blank age is unknown, and not that of another visit
-            shared = {name: value for name, value in shared.items() if name == "sex"}
+            shared = {name: value for name, value in shared.items() if standard_name(name) == "sex"}
         return shared | rows.get("", {}) | (own or {})
 
     def require_a_match(self, participants: list[str]) -> None:
@@ -48,10 +48,12 @@ class Labels:
         """
         for table in (root / "participants.tsv" for root in roots):
             known = {name for rows in self.facts.values() for row in rows.values() for name in row}
-            if not (wanted := {"age", "sex"} - known) or not table.is_file():
+            if not (lacking := [name for name in ("age", "sex") if not best_name(name, known)]) or not table.is_file():
                 continue
+            rows = read_table(table).values()
+            wanted = {best_name(name, {column for row in rows for column in row}) for name in lacking}
             by_person: dict[str, list[Row]] = {}
-            for row in read_table(table).values():
+            for row in rows:
                 values = {name: tidy_covariate(name, row[name]) for name in row if name in wanted}
                 by_person.setdefault(person_key(row.get("participant_id", "")), []).append(values)
             for person, own in by_person.items():

@@ -18,7 +18,7 @@ from brainmoe.data.record import (
     parse_label,
     write_record,
 )
-from brainmoe.data.tables import Row, at_line, read_table, write_table
+from brainmoe.data.tables import Row, at_line, best_name, read_table, write_table
 from brainmoe.errors import BrainMoEError, RecordError, suggest
 from brainmoe.workers.chunks import for_each
 
@@ -105,7 +105,7 @@ def _participants_table(manifest: Path, rows: dict[int, Row]) -> list[Row]:
         for row in own:
             for name, value in ({name: row[name] for name in {"label"} & row.keys()} | _covariates(row)).items():
                 values[name].add(value)
-        for name in ("label", "sex"):
+        for name in ("label", best_name("sex", values) or "sex"):
             if len(values.get(name, ())) > 1:
                 listed = " and ".join(sorted(values[name]))
                 raise BrainMoEError(f"{manifest}: {participant} has {name} {listed}. Correct the wrong row.")

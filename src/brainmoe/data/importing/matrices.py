@@ -1,13 +1,14 @@
 """Region matrices in the files that other programs write: .1D, .tsv, .csv, .txt, .npy and .mat."""
 
 import csv
+import zlib
 from pathlib import Path
 
 import h5py
 import numpy as np
 
 from brainmoe.data.importing.matrix_text import Matrix, read_text_matrix
-from brainmoe.data.record import MAX_VALUES, local_dataset
+from brainmoe.data.record import MAX_VALUES, local_dataset, matlab_class
 from brainmoe.errors import BrainMoEError, RecordError, list_some
 
 MATRIX_SUFFIXES = (".1d", ".tsv", ".csv", ".txt", ".npy", ".mat")
@@ -59,10 +60,20 @@ def _read_mat(path: Path) -> Matrix:
     if h5py.is_hdf5(path):
         with h5py.File(path, "r", locking=False) as file:
             items = {name: file[name] for name in file if isinstance(file.get(name, getlink=True), h5py.HardLink)}
-            shapes = {name: item.shape for name, item in items.items() if isinstance(item, h5py.Dataset)}
+            shapes = {
+                name: item.shape
+                for name, item in items.items()
+                if isinstance(item, h5py.Dataset) and _is_numeric(matlab_class(item))
+            }
             return Matrix(np.asarray(local_dataset(file, only_matrix(shapes))).T)
     try:
-        name = only_matrix({name: shape for name, shape, kind in whosmat(path) if kind not in ("char", "cell")})
+        name = only_matrix({name: shape for name, shape, kind in whosmat(path) if _is_numeric(kind)})
         return Matrix(np.asarray(loadmat(path, variable_names=[name])[name]))
-    except (MatReadError, IndexError, TypeError) as error:
+    except (MatReadError, IndexError, TypeError, zlib.error) as error:
         raise ValueError(error) from error
+    except MemoryError as error:  # SciPy trusts the byte counts in the file, whatever shape it declares
+        raise ValueError("it declares more data than fits in memory") from error
+
+
+def _is_numeric(kind: str) -> bool:
+    return kind not in ("char", "cell", "struct")
