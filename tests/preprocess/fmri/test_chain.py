@@ -173,6 +173,22 @@ def test_volumes_that_cpac_dropped_count_towards_the_five(short, gone, dropped):
     assert np.allclose(run(short, points=60, motion_regressors=12).series, expected, atol=1e-6)
 
 
+def test_cpacs_fork_without_regression_is_cleaned_here(short):
+    expected = run(short, points=60, motion_regressors=12).series
+    as_cpac(short, {"RepetitionTime": 0.8}, "_reg-Off")
+    assert np.allclose(run(short, points=60, motion_regressors=12).series, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("marked", "dropped"), [(3, 5), (8, 8)])
+def test_volumes_that_fmriprep_marks_as_not_steady_are_dropped(short, marked, dropped):
+    expected = run(short, points=60, drop_volumes=dropped).series
+    edit_image(file(short, "bold.nii.gz"), lambda bold: bold * np.where(np.arange(70) < marked, 1.3, 1))
+    table = pd.read_csv(file(short, ".tsv"), sep="\t")
+    table[[f"non_steady_state_outlier{volume:02}" for volume in range(marked)]] = np.eye(70, marked)
+    table.to_csv(file(short, ".tsv"), sep="\t", index=False)
+    assert np.allclose(run(short, points=60).series, expected, atol=1e-6)
+
+
 def test_a_cleaned_image_that_lost_its_sidecar_is_not_cleaned_again(short):
     as_cpac(short, {"RepetitionTime": 0.8})
     edit_image(file(short, "bold.nii.gz"), lambda bold: bold - bold.mean(axis=3, keepdims=True))
@@ -220,7 +236,6 @@ def spoil_late_volume(path):
         ("bold.nii.gz", cut_short, "unreadable image"),
         ("bold.nii.gz", lambda path: path.write_text("a pointer"), "unreadable image"),
         ("bold.nii.gz", lambda path: edit_image(path, lambda bold: bold[..., 0]), "not a time series"),
-        ("bold.nii.gz", lambda path: edit_image(path, lambda bold: bold[..., :69]), "too few volumes"),
         ("bold.nii.gz", spoil_late_volume, "non-finite signal"),
         (".tsv", Path.unlink, "no motion table"),
         (".json", Path.unlink, "no repetition time"),
@@ -234,7 +249,9 @@ def test_a_faulty_run_is_excluded_with_its_cause(short, ending, damage, kind):
     assert caught.value.kind == kind
 
 
-def test_a_run_too_short_for_its_regressors_is_excluded(short):
+def test_a_run_too_short_for_its_points_or_its_regressors_is_excluded(short):
+    with pytest.raises(RecordError, match="65 volumes are left after dropping 5, and 66 are needed"):
+        run(short, points=66)
     with pytest.raises(RecordError, match="cannot be cleaned"):
         run(short, points=20, drop_volumes=40)
 

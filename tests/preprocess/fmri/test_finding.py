@@ -31,7 +31,7 @@ def sources(root, recording):
 def test_each_resting_run_is_listed_once(tmp_path):
     files = [
         f"sub-2/ses-a/func/sub-2_ses-a_task-rest_run-2_{MNI}_{BOLD}",
-        f"sub-2/ses-a/func/sub-2_ses-a_task-rest_run-1_{MNI}_res-1_{BOLD}",
+        f"sub-2/ses-a/func/sub-2_ses-a_task-rest_run-1_{MNI}_{BOLD}",
         f"sub-2/ses-a/func/sub-2_ses-a_task-rest_run-1_{MNI}_res-2_{BOLD}",
         f"sub-2/ses-a/func/sub-2_ses-a_task-movie_{MNI}_{BOLD}",
         f"{RUN}_{MNI}_desc-preproc_bold.nii",
@@ -114,14 +114,76 @@ def test_the_public_hbn_layout_asks_which_cleaning_is_meant(tmp_path):
 
 
 def test_of_two_forks_the_one_that_the_settings_clean_is_taken(tmp_path):
-    find(tmp_path, [f"{RUN}_{MNI}_desc-preproc{fork}_bold.nii.gz" for fork in (1, 2)])
+    with pytest.raises(BrainMoEError, match="several ways"):
+        find(tmp_path, [f"{RUN}_{MNI}_desc-preproc{fork}_bold.nii.gz" for fork in (1, 2)])
     provenance = {"CpacProvenance": [["desc-preproc_bold:nuisance_regression_native"]]}
     (tmp_path / f"{RUN}_{MNI}_desc-preproc1_bold.json").write_text(json.dumps(provenance))
     assert "preproc2" in find(tmp_path, [])[0].path.name
 
 
+def images(person, *variants):
+    return [f"sub-{person}/func/sub-{person}_task-rest_{variant}_bold.nii.gz" for variant in variants]
+
+
+def paths(root, recordings):
+    return [recording.path.relative_to(root).as_posix() for recording in recordings]
+
+
+def test_everyone_gets_the_space_and_resolution_that_all_have(tmp_path):
+    shared = "space-MNI152NLin6Asym_res-2_desc-preproc"
+    files = images(1, f"{MNI}_desc-preproc", shared) + images(2, "space-MNI152NLin6Asym_res-1_desc-preproc", shared)
+    assert paths(tmp_path, find(tmp_path, files)) == images(1, shared) + images(2, shared)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "together"),
+    [
+        (f"{MNI}_desc-preproc-1", f"{MNI}_desc-preproc-2", True),
+        (f"{MNI}_filt-none_reg-a_desc-preproc", f"{MNI}_filt-notch_reg-a_desc-preproc", True),
+        (f"{MNI}_reg-a_desc-preproc", f"{MNI}_reg-b_desc-preproc", False),
+        (f"{MNI}_desc-preproc", f"{MNI}_reg-a_desc-preproc", False),
+        (f"{MNI}_desc-preproc", "space-MNI152NLin6Asym_res-2_desc-preproc", False),
+    ],
+)
+def test_forks_and_mixed_cohorts_are_refused_until_one_is_chosen(tmp_path, first, second, together):
+    files = images(1, first, second) if together else images(1, first)
+    with pytest.raises(BrainMoEError, match=f"(?s){first}[^:]*: sub-1.*{second}[^:]*: .*sub-2.*Set"):
+        find(tmp_path, files + images(2, second))
+    one, two = find(tmp_path, [], variants=[first])
+    assert paths(tmp_path, [one]) == images(1, first)
+    with pytest.raises(RecordError, match=f"has no {first} image"):
+        extract(two, FMRISettings(variants=[first]), tmp_path)
+    both = paths(tmp_path, find(tmp_path, [], variants=[second, first]))
+    assert both == images(1, second if together else first) + images(2, second)
+    with pytest.raises(BrainMoEError, match=f"no image is preproc-3. Choose `variants` from: {first}"):
+        find(tmp_path, [], variants=["preproc-3"])
+
+
+def test_having_a_freesurfer_folder_does_not_decide_the_cleaning(tmp_path):
+    cleaned = f"{MNI}_reg-a_desc-preproc"
+    with pytest.raises(BrainMoEError, match="processed in several ways"):
+        find(tmp_path, images(1, "desc-preproc", cleaned) + images(2, "desc-preproc", cleaned) + FREESURFER)
+
+
+def test_an_unfiltered_image_takes_the_unfiltered_movement(tmp_path):
+    tables = [f"{RUN}_filt-{name}_desc-movementParameters_motion.1D" for name in ("lowpass", "none")]
+    assert sources(tmp_path, *find(tmp_path, [f"{RUN}_{MNI}_{BOLD}", *tables])) == {f"{RUN}_{MNI}_{BOLD}", tables[1]}
+
+
+@pytest.mark.parametrize(
+    ("folders", "registered"),
+    [(["ses-a/anat", "ses-b/anat"], False), (["ses-b/anat", "anat"], True), (["ses-a/anat", "ses-c/anat"], True)],
+)
+def test_labels_are_registered_where_several_references_could_define_the_space(tmp_path, folders, registered):
+    endings = ("aparcaseg_dseg", "preproc_T1w")
+    anatomy = [f"sub-1/{folder}/sub-1_desc-{ending}.nii.gz" for folder in folders for ending in endings]
+    (found,) = find(tmp_path, [f"sub-1/ses-b/func/sub-1_ses-b_task-rest_space-T1w_{BOLD}", *anatomy])
+    assert any(path.name.endswith("T1w.nii.gz") for path in found.sources) == registered
+
+
 def test_a_damaged_sidecar_stops_only_its_own_run(tmp_path):
-    (recording,) = find(tmp_path, [f"{RUN}_{MNI}_{BOLD}", f"{RUN}_{MNI}_desc-preproc_bold.json"])
+    files = [f"{RUN}_{MNI}_{BOLD}", f"{RUN}_{MNI}_desc-preproc_bold.json", *images(2, f"{MNI}_reg-a_desc-preproc")]
+    recording, _ = find(tmp_path, files)
     with pytest.raises(RecordError, match=r"desc-preproc_bold\.json is not valid JSON"):
         extract(recording, FMRISettings(), tmp_path)
 

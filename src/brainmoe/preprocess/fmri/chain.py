@@ -1,12 +1,15 @@
 """One preprocessed BOLD run to the series of the 68 regions."""
 
 from pathlib import Path
+from typing import Any
 
 import nibabel as nib
 import numpy as np
 
 from brainmoe.errors import RecordError
+from brainmoe.preprocess.bids import read_metadata
 from brainmoe.preprocess.extraction import Extraction, Recording
+from brainmoe.preprocess.fmri.choosing import is_asked_for
 from brainmoe.preprocess.fmri.cleaning import clean_series, fewest_volumes, repetition_time
 from brainmoe.preprocess.fmri.images import read_grid, read_volume
 from brainmoe.preprocess.fmri.inputs import Inputs, Route, gather_inputs
@@ -22,11 +25,13 @@ def extract(recording: Recording, settings: FMRISettings, cache: Path) -> Extrac
     """Nothing here is worth keeping between runs, so `cache` is not used."""
     inputs = gather_inputs(FileName.parse(recording.path), recording.anatomy, settings)
     _check_choice(inputs, settings)
-    cleaned = inputs.is_cleaned()
+    cleaned, metadata = inputs.is_cleaned, read_metadata(inputs.sidecars)
     _, length = read_grid(recording.path)
-    volumes = _volumes_to_read(inputs, length, settings)
     motion = _read_motion(inputs, length, settings)
-    seconds = None if cleaned else repetition_time(inputs.metadata(), settings)
+    dropped = 0 if cleaned else _volumes_to_drop(metadata, motion, settings)
+    _check_length(length, dropped, cleaned, settings)
+    volumes = range(settings.points) if cleaned else range(dropped, length)  # cleaning sees the whole run, as C-PAC's
+    seconds = None if cleaned else repetition_time(metadata, settings)
 
     survey = survey_run(recording.path, volumes, read_volume(inputs.mask) if inputs.mask else None)
     labels, measures = _labels(inputs, survey, settings)
@@ -42,7 +47,7 @@ def extract(recording: Recording, settings: FMRISettings, cache: Path) -> Extrac
 
     covariates = {"parcellation": "template" if inputs.route is Route.TEMPLATE else "individual"}
     measures |= {"volumes": length, "smallest_coverage": parcels.coverage.min(), "cleaned_by_cpac": float(cleaned)}
-    if isinstance(stated := inputs.metadata().get("RepetitionTime"), int | float):
+    if isinstance(stated := metadata.get("RepetitionTime"), int | float):
         measures["repetition_time"] = stated
     displacement = motion.displacement[volumes[: settings.points]] if motion else np.empty(0)
     if np.isfinite(displacement).any():
@@ -54,10 +59,9 @@ def extract(recording: Recording, settings: FMRISettings, cache: Path) -> Extrac
 
 def _check_choice(inputs: Inputs, settings: FMRISettings) -> None:
     """Finding lists a run's best image even where none will do."""
-    if settings.cpac_regressors not in (None, inputs.bold.entities.get("reg")):
-        raise RecordError(
-            "other cleaning", f"this run has no reg-{settings.cpac_regressors} image. See why in C-PAC's log."
-        )
+    if not is_asked_for(inputs.bold, settings):
+        asked = " or ".join(settings.variants) or f"reg-{settings.cpac_regressors}"
+        raise RecordError("other kind of image", f"this run has no {asked} image. See why in its pipeline's log.")
     if inputs.route is not Route.NONE:
         return
     own = "fMRIPrep's desc-aparcaseg_dseg, or --freesurfer with the participant's mri/aparc+aseg.mgz and mri/brain.mgz"
@@ -73,29 +77,27 @@ def _check_choice(inputs: Inputs, settings: FMRISettings) -> None:
     raise RecordError("no parcellation", reason)
 
 
-def _volumes_to_read(inputs: Inputs, length: int, settings: FMRISettings) -> range:
-    if inputs.is_cleaned():
-        dropped, needed = 0, settings.points
-    else:
-        preparation = inputs.metadata().get("CpacConfig", {}).get("functional_preproc", {})
-        dropped = max(0, settings.drop_volumes - preparation.get("truncation", {}).get("start_tr", 0))
-        needed = max(settings.points, fewest_volumes(settings))
+def _volumes_to_drop(metadata: dict[str, Any], motion: Motion | None, settings: FMRISettings) -> int:
+    """One volume from before the steady state would put the same transient in every region."""
+    truncation = metadata.get("CpacConfig", {}).get("functional_preproc", {}).get("truncation", {})
+    return max(settings.drop_volumes - truncation.get("start_tr", 0), motion.unsteady if motion else 0)
+
+
+def _check_length(length: int, dropped: int, cleaned: bool, settings: FMRISettings) -> None:
+    needed = settings.points if cleaned else max(settings.points, fewest_volumes(settings))
     if length - dropped < needed:
         mend = "Lower `points` to keep such runs." if needed == settings.points else "So few cannot be cleaned."
         raise RecordError(
             "too few volumes",
             f"{max(0, length - dropped)} volumes are left after dropping {dropped}, and {needed} are needed. {mend}",
         )
-    # Cleaning sees the whole run, as it does within C-PAC.
-    return range(needed) if inputs.is_cleaned() else range(dropped, length)
 
 
 def _read_motion(inputs: Inputs, length: int, settings: FMRISettings) -> Motion | None:
-    cleaned = inputs.is_cleaned()
     # C-PAC band-passes its regressors along with the image, which would understate the displacement.
-    if path := inputs.movement or (None if cleaned else inputs.regressors):
+    if path := inputs.movement or (None if inputs.is_cleaned else inputs.regressors):
         return read_motion(path, length)
-    if settings.motion_regressors and not cleaned:
+    if settings.motion_regressors and not inputs.is_cleaned:
         raise RecordError(
             "no motion table",
             "found neither fMRIPrep's desc-confounds_timeseries.tsv nor C-PAC's desc-movementParameters_motion.1D "
@@ -133,7 +135,7 @@ def _labels(inputs: Inputs, survey: Survey, settings: FMRISettings) -> tuple[nib
 
 
 def _reference(inputs: Inputs, survey: Survey) -> nib.Nifti1Image:
-    if not inputs.is_cleaned():
+    if not inputs.is_cleaned:
         return nib.Nifti1Image(np.asarray(survey.mean.dataobj) * survey.usable, survey.mean.affine)
     if inputs.reference is None:
         raise RecordError(

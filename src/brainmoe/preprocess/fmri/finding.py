@@ -3,10 +3,11 @@
 from collections import defaultdict
 from pathlib import Path
 
-from brainmoe.errors import BrainMoEError, RecordError, list_some
+from brainmoe.errors import BrainMoEError, list_some
 from brainmoe.preprocess.anatomy import find_anatomy
 from brainmoe.preprocess.bids import is_rest, joined
 from brainmoe.preprocess.extraction import Recording
+from brainmoe.preprocess.fmri.choosing import choose_images
 from brainmoe.preprocess.fmri.inputs import NIFTI, Inputs, gather_inputs
 from brainmoe.preprocess.fmri.names import FileName
 from brainmoe.preprocess.fmri.settings import FMRISettings
@@ -18,7 +19,8 @@ def find_recordings(root: Path, settings: FMRISettings, subjects_dir: Path | Non
     runs = defaultdict(list)
     for name in _resting_images(root, settings):
         runs[name.run].append(name)
-    return [_choose_image(runs[run], settings, subjects_dir) for run in sorted(runs)]
+    options = [_options(runs[run], settings, subjects_dir) for run in sorted(runs)]
+    return [_describe(inputs) for inputs in choose_images(root, options, settings)]
 
 
 def _preprocessed_images(root: Path) -> list[FileName]:
@@ -54,35 +56,22 @@ def _resting_images(root: Path, settings: FMRISettings) -> list[FileName]:
             f"{root}: no image has reg-{settings.cpac_regressors} in its name. "
             f"Leave out `cpac_regressors`, or set it to a name that is there: {list_some(strategies) or 'none is'}."
         )
+    variants = sorted({name.variant for name in names})
+    if unknown := [variant for variant in settings.variants if variant not in variants]:
+        raise BrainMoEError(f"{root}: no image is {unknown[0]}. Choose `variants` from: {list_some(variants, 20)}.")
     return names
 
 
-def _choose_image(names: list[FileName], settings: FMRISettings, subjects_dir: Path | None) -> Recording:
+def _options(names: list[FileName], settings: FMRISettings, subjects_dir: Path | None) -> list[Inputs]:
     if len(folders := sorted({name.path.parent for name in names})) > 1:
         raise BrainMoEError(f"{folders[0]} and {folders[1]} hold the same run. Give the folder of one pipeline.")
-    entities = dict(names[0].run)
-    participant_id, session = f"sub-{entities.pop('sub')}", entities.pop("ses", None)
-    if entities["task"] == "rest":  # any other name may be all that tells two runs apart
-        del entities["task"]
-    anatomy = find_anatomy(subjects_dir, participant_id, session)
-    options = [gather_inputs(name, anatomy, settings) for name in names]
-    ranks = [_rank(option, settings) for option in options]
-    best = [option for option, rank in zip(options, ranks, strict=True) if rank == min(ranks)]
-    strategies = sorted({option.bold.entities.get("reg", "") for option in best})
-    if len(strategies) > 1 and not settings.cpac_regressors:
-        raise BrainMoEError(
-            f"{folders[0]}: C-PAC cleaned these runs in several ways, which give different graphs. "
-            f"Set `cpac_regressors` to one of: {list_some(strategies)}."
-        )
-    run = joined(entities.items()) or None
-    return Recording("fmri", participant_id, session, run, best[0].bold.path, best[0].files, anatomy)
+    anatomy = find_anatomy(subjects_dir, names[0].participant_id, names[0].entities.get("ses"))
+    return [gather_inputs(name, anatomy, settings) for name in names]
 
 
-def _rank(inputs: Inputs, settings: FMRISettings) -> tuple[int, ...]:
-    """Lowest is best: the cleaning asked for, the best parcellation, then an image that our settings clean."""
-    try:
-        cleaned = inputs.is_cleaned()
-    except RecordError:  # reported when the run is extracted
-        cleaned = False
-    unasked = settings.cpac_regressors not in (None, inputs.bold.entities.get("reg"))
-    return unasked, inputs.route, cleaned
+def _describe(inputs: Inputs) -> Recording:
+    bold = inputs.bold
+    # Any task but plain `rest` may be all that tells two runs apart.
+    run = joined(pair for pair in bold.run if pair[0] not in ("sub", "ses") and pair != ("task", "rest"))
+    session = bold.entities.get("ses")
+    return Recording("fmri", bold.participant_id, session, run or None, bold.path, inputs.files, inputs.anatomy)

@@ -1,14 +1,12 @@
 """The files that go with one BOLD image, and which parcellation they allow."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from brainmoe.errors import RecordError
-from brainmoe.preprocess.bids import is_listed, joined
+from brainmoe.preprocess.bids import is_listed, joined, read_metadata
 from brainmoe.preprocess.fmri.names import FileName, list_names
 from brainmoe.preprocess.fmri.settings import FMRISettings
 
@@ -30,6 +28,7 @@ class Route(IntEnum):
 @dataclass(frozen=True)
 class Inputs:
     bold: FileName
+    anatomy: Path | None  # the participant's FreeSurfer folder
     route: Route
     labels: Path | None  # the participant's own
     t1: Path | None  # in the space of `labels`, where they need registering
@@ -37,25 +36,19 @@ class Inputs:
     reference: Path | None  # C-PAC's mean image from before the cleaning
     movement: Path | None
     regressors: Path | None  # C-PAC's, which hold the movement too
-    sidecars: tuple[Path, ...]  # the most specific first
+    sidecars: tuple[Path, ...]  # the most specific last
 
     @property
     def files(self) -> tuple[Path, ...]:
         paths = (self.bold.path, self.labels, self.t1, self.mask, self.reference, self.movement, self.regressors)
         return (*(path for path in paths if path), *self.sidecars)
 
-    def metadata(self) -> dict[str, Any]:
-        merged: dict[str, Any] = {}
-        for path in reversed(self.sidecars):
-            try:
-                merged.update(json.loads(path.read_bytes()))
-            except (OSError, ValueError, TypeError) as error:
-                raise RecordError("unreadable sidecar", f"{path.name} is not valid JSON. Copy it again.") from error
-        return merged
-
+    @cached_property
     def is_cleaned(self) -> bool:
         """C-PAC puts `reg-` in the name only where it wrote several versions. Its provenance always tells."""
-        return "reg" in self.bold.entities or "nuisance_regression" in str(self.metadata().get("CpacProvenance"))
+        if "reg" in self.bold.entities:
+            return self.bold.entities["reg"] != "Off"  # its name for the fork without regression
+        return "nuisance_regression" in str(read_metadata(self.sidecars).get("CpacProvenance"))
 
 
 def gather_inputs(bold: FileName, anatomy: Path | None, settings: FMRISettings) -> Inputs:
@@ -69,6 +62,7 @@ def gather_inputs(bold: FileName, anatomy: Path | None, settings: FMRISettings) 
         route = Route.TEMPLATE
     return Inputs(
         bold,
+        anatomy,
         route,
         labels,
         t1,
@@ -90,31 +84,34 @@ def _participant_folder(bold: FileName) -> Path:
 
 
 def _sidecars(bold: FileName) -> tuple[Path, ...]:
-    """The image's own, then those that BIDS lets it inherit from its run and its task."""
+    """Those that BIDS lets the image inherit from its task and its run, then its own."""
     paths = (
-        bold.path.with_name(f"{bold.path.name.partition('.nii')[0]}.json"),
-        bold.path.with_name(f"{joined(bold.run)}_bold.json"),
         _participant_folder(bold).parent / f"task-{bold.entities['task']}_bold.json",
+        bold.path.with_name(f"{joined(bold.run)}_bold.json"),
+        bold.path.with_name(f"{bold.path.name.partition('.nii')[0]}.json"),
     )
     return tuple(filter(is_listed, paths))
 
 
-def _anatomical_names(bold: FileName) -> list[FileName]:
-    """fMRIPrep keeps its one anatomical reference with the session, the participant or another session."""
+def _anatomical_names(bold: FileName) -> tuple[list[FileName], bool]:
+    """The files of the nearest anatomical reference, and whether it is surely the one that defines `space-T1w`.
+
+    fMRIPrep keeps it with the session, the participant or another session. Running it again leaves the old one behind.
+    """
     person = _participant_folder(bold)
-    for folder in (bold.path.parent.parent / "anat", person / "anat", *sorted(person.glob("ses-*/anat"))):
-        if _first(names := list_names(folder), f"{_OWN_LABELS}|preproc_T1w{NIFTI}"):
-            return names
-    return []
+    own, shared = bold.path.parent.parent / "anat", person / "anat"
+    listed = {folder: list_names(folder) for folder in (own, shared, *sorted(person.glob("ses-*/anat")))}
+    found = {folder: names for folder, names in listed.items() if _first(names, f"{_OWN_LABELS}|preproc_T1w{NIFTI}")}
+    return next(iter(found.values()), []), len(found) == 1 or (own in found and shared not in found)
 
 
 def _own_parcellation(
     bold: FileName, same_space: list[FileName], anatomy: Path | None
 ) -> tuple[Route, Path | None, Path | None]:
-    anatomical = _anatomical_names(bold)
+    anatomical, defines_space = _anatomical_names(bold)
     as_scanned = [name for name in anatomical if name.space is None]
     if bold.space in _ANATOMICAL_SPACES:
-        same_space = same_space + as_scanned
+        same_space = same_space + (as_scanned if defines_space else [])
     elif bold.space:
         same_space = same_space + [name for name in anatomical if name.space == bold.space]
     if labels := _first(same_space, _OWN_LABELS):

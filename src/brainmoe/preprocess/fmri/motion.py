@@ -18,6 +18,7 @@ class Motion:
     position: np.ndarray  # (volume, 6): three translations in mm, then three rotations in radians
     displacement: np.ndarray  # (volume,) in mm. The first is NaN.
     from_cpac: bool
+    unsteady: int  # first volumes that fMRIPrep found brighter than the rest, or was told are dummy scans
 
     def regressors(self, count: int) -> np.ndarray:
         """(volume, count). Each program's own expansion: C-PAC adds the last position, fMRIPrep the change."""
@@ -48,7 +49,8 @@ def read_motion(path: Path, volumes: int) -> Motion:
         )
     if from_cpac:  # AFNI's order, with rotations first and in degrees
         position = np.hstack([position[:, 3:], np.radians(position[:, :3])])
-    return Motion(position, framewise_displacement(position) if stored is None else stored, from_cpac)
+    unsteady = table.filter(like="non_steady_state_outlier").shape[1]  # a column for each
+    return Motion(position, framewise_displacement(position) if stored is None else stored, from_cpac, unsteady)
 
 
 def framewise_displacement(position: np.ndarray) -> np.ndarray:

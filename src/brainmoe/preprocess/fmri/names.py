@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from brainmoe.preprocess.bids import entities_of
+from brainmoe.preprocess.bids import entities_of, joined
 
 # These tell apart the versions of one run, and every other entity tells runs apart.
 _VARIANTS = ("space", "cohort", "res", "den", "reg", "filt", "desc")
@@ -23,8 +23,16 @@ class FileName:
         return cls(path, entities_of(path), path.name.split("_")[-1])
 
     @property
+    def participant_id(self) -> str:
+        return f"sub-{self.entities['sub']}"
+
+    @property
     def run(self) -> tuple[tuple[str, str], ...]:
         return tuple(pair for pair in self.entities.items() if pair[0] not in _VARIANTS)
+
+    @property
+    def variant(self) -> str:
+        return joined(pair for pair in self.entities.items() if pair[0] in _VARIANTS)
 
     @property
     def space(self) -> str | None:
@@ -41,8 +49,9 @@ class FileName:
         """Whether `pattern` matches the description and the ending, as in `preproc_bold.nii.gz`."""
         return bool(re.fullmatch(pattern, f"{self.entities.get('desc', '')}_{self.ending}"))
 
-    def likeness(self, other: Self) -> int:
-        return len(self.entities.items() & other.entities.items())
+    def likeness(self, other: Self) -> tuple[int, bool]:
+        """Of two files that are equally alike, the one from unfiltered movement wins."""
+        return len(self.entities.items() & other.entities.items()), other.entities.get("filt", "none") == "none"
 
 
 def list_names(folder: Path) -> list[FileName]:

@@ -15,7 +15,7 @@ class FMRISettings(Settings):
     task: Name | None = None
     """The BIDS task that is rest. Left out, any task whose name starts with `rest`, in any case."""
     drop_volumes: int = Field(default=5, ge=0)
-    """Volumes to discard from the start of the scan."""
+    """Volumes to discard from the start of the scan, or more if fMRIPrep marks more as not yet steady."""
     smoothing_mm: float = Field(default=0, ge=0, le=30)
     """The full width at half maximum of a Gaussian applied before the parcel means. The paper gives no width."""
     motion_regressors: int = 24
@@ -35,6 +35,9 @@ class FMRISettings(Settings):
     """How many times better than its 8 mm neighbours a registration must fit, or the run is excluded."""
     cpac_regressors: Name | None = None
     """Which of C-PAC's cleaned files to take where it wrote several: the name after `reg-`."""
+    variants: list[Name] = Field(default=[])
+    """The images that may be taken, best first, each as the part of its name between the run and `_bold`, such as
+    `space-MNI152NLin6Asym_res-2_desc-preproc`. Left out, a kind that every run has."""
 
     @model_validator(mode="after")
     def check_the_cleaning(self) -> Self:
