@@ -88,6 +88,7 @@ def save(path, raw):
         ("set", export, True),
         ("set", write_v73, True),
         ("edf", export, True),
+        ("bdf", export, True),
         ("vhdr", export, True),
         ("fif", save, True),
         ("raw", write_simple_binary, False),
@@ -192,6 +193,10 @@ def test_a_smaller_egi_net_is_not_taken_for_the_129(file, read):
     make_raw(NET[:64]).save(file("eeg.fif"))
     with pytest.raises(RecordError, match="set `montage`"):
         read()
+    for other in (EGI, "GSN-HydroCel-32"):
+        with pytest.raises(RecordError, match="up to E64, which is not the size"):
+            read(montage=other)
+    assert len(read(montage="GSN-HydroCel-65_1.0").montage.names) == 64
 
 
 def test_a_sidecar_that_was_not_fetched_is_not_passed_over(file, read):
@@ -210,10 +215,11 @@ def test_a_set_with_its_signal_in_an_fdt(file, read):
     np.testing.assert_allclose(read().signal, raw.get_data(), rtol=1e-5)
 
 
-def test_an_edf_with_gaps_is_refused(file, read):
-    path = file("eeg.edf")
+@pytest.mark.parametrize("suffix", ["edf", "bdf"])
+def test_a_file_with_gaps_is_refused(file, read, suffix):
+    path = file(f"eeg.{suffix}")
     make_raw(CAP).export(path)
-    path.write_bytes(path.read_bytes().replace(b"EDF+C", b"EDF+D").replace(b"+3\x14\x14", b"+9\x14\x14"))
+    path.write_bytes(path.read_bytes().replace(b"DF+C", b"DF+D").replace(b"+3\x14\x14", b"+9\x14\x14"))
     with pytest.raises(RecordError, match="has gaps"):
         read()
 

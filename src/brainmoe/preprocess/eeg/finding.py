@@ -9,7 +9,7 @@ from brainmoe.preprocess.eeg.settings import EEGSettings
 from brainmoe.preprocess.extraction import Recording
 
 # A run that is stored in two formats is read from the one that comes first here.
-FORMATS = (".set", ".vhdr", ".fif", ".edf", ".mff", ".raw")
+FORMATS = (".set", ".vhdr", ".fif", ".bdf", ".edf", ".mff", ".raw")
 _COMPANIONS = {".set": (".fdt",), ".vhdr": (".eeg", ".dat", ".vmrk")}
 SIDECARS = ("eeg.json", "channels.tsv", "events.tsv", "electrodes.tsv")
 _ANATOMY_FILES = ("surf/?h.white", "surf/?h.sphere", "label/?h.aparc.annot", "bem/*.surf", "bem/*-fiducials.fif")

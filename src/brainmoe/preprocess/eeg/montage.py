@@ -1,6 +1,7 @@
 """Which channels are scalp electrodes, and where on the head they lie."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +18,12 @@ _MAX_MISFIT = 0.03
 # From each BIDS system that is tied to the ears and nasion, to x right, y forward and z up.
 _NOSE_FIRST = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]])
 _AXES = {"CapTrak": np.eye(3), "ElektaNeuromag": np.eye(3)} | dict.fromkeys(("CTF", "EEGLAB", "EEGLAB-HJ"), _NOSE_FIRST)
+# By maker, the labels of an amplifier's inputs and the sizes of its caps. Each size puts a label in another place.
+_SOCKETS = [f"{bank}{number}" for bank in "abcdefgh" for number in range(1, 33)]
+_NUMBERED_CAPS = {
+    ("biosemi",): (_SOCKETS, (16, 32, 64, 128, 160, 256)),
+    ("GSN", "EGI"): ([f"e{number}" for number in range(1, 258)], (33, 65, 129, 257)),
+}
 
 Positions = dict[str, np.ndarray]
 
@@ -56,9 +63,12 @@ class Naming:
         bare = {_bare(name).lower() for name in names}
         numbers = [int(name[1:]) for name in bare if re.fullmatch(r"e\d+", name)]
         # EGI's smaller and larger nets use the same names for other places.
-        self.kind = kind or (EGI if 120 < max(numbers, default=0) <= 129 else TEN_TWENTY)
-        layout = standard_montage(self.kind)
+        kind = kind or (EGI if 120 < max(numbers, default=0) <= 129 else TEN_TWENTY)
+        layout = standard_montage(kind)
+        _require_size(bare, kind, layout)
         self._spellings = {name.lower(): name for name in layout.names}
+        if kind.startswith("biosemi"):  # MNE lists the smaller caps by 10-20 names, in the order of their sockets
+            self._spellings |= zip(_SOCKETS, layout.names, strict=False)
         self.vertex_reference = "Cz" if {"E1", "Cz"} <= set(layout.names) else None
         if self.vertex_reference:
             self._spellings |= dict.fromkeys((f"e{len(layout.names)}", "vref", "vertex reference"), "Cz")
@@ -92,6 +102,18 @@ def place(names: Sequence[str], layout: Montage | None, recorded: Positions, sys
 def _bare(name: str) -> str:
     """Without what EDF files add to a name, as in `EEG Fp1-REF` and `Cz..`."""
     return re.sub(r"^EEG[ _]+|-(ref|le|avg)$|\.+$", "", name.strip(), flags=re.IGNORECASE)
+
+
+def _require_size(bare: set[str], kind: str, layout: Montage) -> None:
+    for makers, (labels, sizes) in _NUMBERED_CAPS.items():
+        inputs = [number for number, label in enumerate(labels, 1) if label in bare]
+        is_numbered = kind.startswith(makers) and 2 * len(inputs) > len(bare)
+        if is_numbered and bisect_left(sizes, inputs[-1]) != bisect_left(sizes, len(layout.names)):
+            raise RecordError(
+                "montage of another size",
+                f"its channels go up to {labels[inputs[-1] - 1].upper()}, which is not the size of {kind}. Set "
+                "`montage` to the cap that was worn, and give unconnected channels the type MISC in channels.tsv.",
+            )
 
 
 def _turned_to_layout(recorded: Positions, standard: Positions) -> Positions:

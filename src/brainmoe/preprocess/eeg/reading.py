@@ -5,6 +5,7 @@ and replaces the file's own marks, cuts among them, with those of events.tsv.
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,9 @@ from brainmoe.preprocess.eeg.settings import EEGSettings
 from brainmoe.preprocess.eeg.sidecars import Sidecars, read_sidecars
 from brainmoe.preprocess.extraction import Recording
 
+_RECORD_READERS: dict[str, Callable[[Path], edfio.Edf | edfio.Bdf]] = {".edf": edfio.read_edf, ".bdf": edfio.read_bdf}
+_RESUMED = 1 << 16  # the bit of BioSemi's Status channel that rises when saving starts or resumes
+
 
 @dataclass(frozen=True)
 class Scalp:
@@ -30,6 +34,7 @@ class Scalp:
     marks: list[Mark]
     marked_bad: set[str]
     reference: str | None
+    unreferenced: bool  # as BioSemi saves it, with the noise that a reference would have taken away
     unplaced: list[str]  # left out for want of a position
     naming: Naming
 
@@ -55,14 +60,16 @@ def read_scalp(recording: Recording, settings: EEGSettings) -> Scalp:
             f"channels.tsv marks {list_some(absent)} as bad, but the recording has no such channel. Correct the names.",
         )
     marks = [Mark(mark["description"], mark["onset"] - raw.first_time, mark["duration"]) for mark in raw.annotations]
+    is_bdf = recording.path.suffix.lower() == ".bdf"
     stated_reference = naming(sidecars.reference)
     return Scalp(
         signal=raw.get_data([in_file[name] for name in montage.names]),
         rate=raw.info["sfreq"],
         montage=montage,
-        marks=marks + sidecars.marks,
+        marks=marks + sidecars.marks + (_pauses(raw) if is_bdf else []),
         marked_bad=marked_bad | set(map(naming, raw.info["bads"])),
         reference=stated_reference if stated_reference in montage.names else naming.vertex_reference,
+        unreferenced="CMS" in sidecars.reference.upper() or (is_bdf and stated_reference not in montage.names),
         unplaced=[name for name in in_file if name not in montage.names],
         naming=naming,
     )
@@ -71,9 +78,9 @@ def read_scalp(recording: Recording, settings: EEGSettings) -> Scalp:
 def _read_raw(path: Path) -> mne.io.BaseRaw:
     suffix = path.suffix.lower()
     try:
+        # MNE joins the pieces of an EDF+D or BDF+D file and leaves no mark.
+        has_hidden_cuts = suffix in _RECORD_READERS and not _RECORD_READERS[suffix](path).is_continuous
         raw = (mne.io.read_raw_egi if suffix == ".raw" else mne.io.read_raw)(path, preload=True)
-        # MNE joins the pieces of an EDF+D file and leaves no mark.
-        has_hidden_cuts = suffix == ".edf" and not edfio.read_edf(path).is_continuous
     except MemoryError:
         raise
     except Exception as error:  # each reader has its own ways to meet damage
@@ -84,9 +91,18 @@ def _read_raw(path: Path) -> mne.io.BaseRaw:
         ) from error
     if has_hidden_cuts:
         raise RecordError(
-            "discontinuous EDF", "this EDF+D file has gaps. Export it in a format that marks them, such as EEGLAB's."
+            "discontinuous recording",
+            f"this {suffix[1:].upper()}+D file has gaps. Export it in a format that marks them, such as EEGLAB's.",
         )
     return raw
+
+
+def _pauses(raw: mne.io.BaseRaw) -> list[Mark]:
+    """BioSemi's recorder goes on in the same file after a pause, and only the Status channel shows it."""
+    if "Status" not in raw.ch_names:
+        return []
+    resumed = raw.get_data(["Status"])[0].astype(int) & _RESUMED
+    return [Mark("boundary", onset, 0) for onset in raw.times[1:][np.diff(resumed) > 0]]
 
 
 def _recorded_positions(raw: mne.io.BaseRaw, sidecars: Sidecars) -> tuple[Positions, str]:

@@ -1,17 +1,15 @@
 """What a recording's BIDS sidecars say of it."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from brainmoe.data.tables import Row, read_table
 from brainmoe.errors import BrainMoEError, RecordError
-from brainmoe.files import read_text
+from brainmoe.preprocess.bids import read_metadata
 from brainmoe.preprocess.eeg.finding import coordinate_system_file
 from brainmoe.preprocess.eeg.segments import Mark, is_relevant
 from brainmoe.preprocess.extraction import Recording
@@ -30,7 +28,7 @@ def read_sidecars(recording: Recording) -> Sidecars:
     def files(ending: str) -> list[Path]:
         return [path for path in recording.sources if path.name.endswith(ending)]
 
-    description = {key: value for path in files("eeg.json") for key, value in _read_json(path).items()}
+    description = read_metadata(files("eeg.json"))
     channels, marks, electrodes, system = [], [], {}, ""
     # Descriptions add up, but only the nearest table of each kind applies.
     for path in files("channels.tsv")[-1:]:
@@ -49,13 +47,8 @@ def read_sidecars(recording: Recording) -> Sidecars:
             rows = [row for row in read_table(path, "name").values() if {"name", "x", "y", "z"} <= row.keys()]
             electrodes = {row["name"]: np.array([float(row[axis]) for axis in "xyz"]) for row in rows}
         if (system_file := coordinate_system_file(path)).is_file():
-            system = str(_read_json(system_file).get("EEGCoordinateSystem", ""))
+            system = str(read_metadata([system_file]).get("EEGCoordinateSystem", ""))
     return Sidecars(str(description.get("EEGReference", "")), channels, marks, electrodes, system)
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    with _reading(path):
-        return dict(json.loads(read_text(path)))
 
 
 @contextmanager
@@ -64,5 +57,5 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except BrainMoEError as error:
         raise RecordError("unreadable sidecar", str(error)) from error
-    except (ValueError, TypeError) as error:
+    except ValueError as error:
         raise RecordError("unreadable sidecar", f"{path.name}: {error}. Correct that file.") from error
