@@ -6,6 +6,7 @@ import pytest
 
 from brainmoe.errors import RecordError
 from brainmoe.preprocess.eeg.chain import extract
+from brainmoe.preprocess.eeg.channels import find_hidden_by_shared_noise
 from brainmoe.preprocess.eeg.finding import find_recordings
 from brainmoe.preprocess.eeg.montage import standard_montage
 from brainmoe.preprocess.eeg.reading import read_scalp
@@ -97,14 +98,19 @@ def test_offsets_and_the_lack_of_a_reference_leave_the_series_alone(tmp_path, si
     scalp = read_scalp(simulated.recording, simulated.settings)
     rng, samples = np.random.default_rng(2), scalp.signal.shape[1]
     common = 1e-3 * np.sin(2 * np.pi * 50 * np.arange(samples) / 500) + 2e-4 * rng.standard_normal(samples)
-    results = []
-    for root, shared in ((tmp_path / "quiet", 0), (tmp_path / "noisy", common)):
-        write_as_actiview(root, scalp.montage.names, scalp.signal + shared, 500, resumed=[samples // 2])
-        results.append(extract(*find_recordings(root, simulated.settings, None), simulated.settings, simulated.cache))
-    quiet, noisy = results
-    assert noisy.curves["bad_channel_names"].tolist() == simulated.result.curves["bad_channel_names"].tolist()
-    np.testing.assert_allclose(noisy.curves["spectrum_before"], quiet.curves["spectrum_before"], rtol=0.01)
-    assert np.diag(np.corrcoef(noisy.series, simulated.result.series), 68).min() > 0.98
+    write_as_actiview(tmp_path, scalp.montage.names, scalp.signal + common, 500, resumed=[samples // 2])
+    result = extract(*find_recordings(tmp_path, simulated.settings, None), simulated.settings, simulated.cache)
+    assert result.curves["bad_channel_names"].tolist() == simulated.result.curves["bad_channel_names"].tolist()
+    assert np.diag(np.corrcoef(result.series, simulated.result.series), 68).min() > 0.98
+
+
+def test_a_channel_that_resembles_the_mean_is_not_taken_for_a_loose_one():
+    rng = np.random.default_rng(0)
+    epochs = np.tensordot(rng.standard_normal((20, 3)), rng.standard_normal((3, 30, 100)), axes=1)
+    epochs[0] = epochs[2:].mean(axis=0) + rng.standard_normal((30, 100))
+    epochs[1] = 6 * rng.standard_normal((30, 100))
+    epochs += 20 * rng.standard_normal((30, 100))
+    assert np.flatnonzero(find_hidden_by_shared_noise(epochs, 100, EEGSettings())).tolist() == [1]
 
 
 @pytest.mark.parametrize(("stated", "unreferenced"), [("CMS/DRL", True), ("Cz", False)])

@@ -4,12 +4,14 @@ import mne
 import numpy as np
 from pyprep import NoisyChannels
 from scipy.spatial import KDTree
+from scipy.stats import trim_mean
 
 from brainmoe.preprocess.eeg.montage import Montage
 from brainmoe.preprocess.eeg.settings import EEGSettings
 
 _NEIGHBOURS = 4
 _DETECTION_RATE = 100  # Hz
+_LOUD = 2  # times the median channel's amplitude
 
 
 def find_uncorrelated(epochs: np.ndarray, rate: float, settings: EEGSettings) -> np.ndarray:
@@ -23,6 +25,16 @@ def find_uncorrelated(epochs: np.ndarray, rate: float, settings: EEGSettings) ->
         correlation_threshold=settings.min_channel_correlation, frac_bad=settings.max_failed_share
     )
     return np.isin(info.ch_names, detector.get_bads())
+
+
+def find_hidden_by_shared_noise(epochs: np.ndarray, rate: float, settings: EEGSettings) -> np.ndarray:
+    """Loose electrodes that correlate with the rest only through what all channels share.
+
+    They must also be loud: on a sparse cap, a good channel that resembles the mean keeps little that correlates.
+    """
+    referenced = epochs - trim_mean(epochs, 0.25)
+    amplitude = np.median(referenced.std(axis=2), axis=1)
+    return find_uncorrelated(referenced, rate, settings) & (amplitude > _LOUD * np.median(amplitude))
 
 
 def restoring_matrix(montage: Montage, bad: np.ndarray, settings: EEGSettings) -> np.ndarray:

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import trim_mean
 
 from brainmoe.errors import RecordError, list_some
-from brainmoe.preprocess.eeg.channels import find_uncorrelated, restoring_matrix
+from brainmoe.preprocess.eeg.channels import find_hidden_by_shared_noise, find_uncorrelated, restoring_matrix
 from brainmoe.preprocess.eeg.components import Components, find_components, training_band
 from brainmoe.preprocess.eeg.reading import Scalp
 from brainmoe.preprocess.eeg.segments import Stretches, find_stretches
@@ -42,7 +41,9 @@ def clean(scalp: Scalp, settings: EEGSettings) -> Cleaned:
     calm = np.mean(background > settings.noisy_ratio**2 * typical, axis=0) < 0.5
 
     epochs = stretches.epochs(scalp.signal, settings.high_pass, settings.low_pass)
-    bad[live] = find_uncorrelated(_referenced(epochs[np.ix_(live, calm)], scalp), scalp.rate, settings)
+    bad[live] = find_uncorrelated(epochs[np.ix_(live, calm)], scalp.rate, settings)
+    if scalp.unreferenced:
+        bad[live] |= find_hidden_by_shared_noise(epochs[np.ix_(live, calm)], scalp.rate, settings)
     _require_channels(names, bad, settings)
     epochs = epochs[~bad]
 
@@ -72,12 +73,7 @@ def _inspect(scalp: Scalp, stretches: Stretches) -> tuple[np.ndarray, np.ndarray
     live = (spread > 0) & ~marked
     # The reference is zero by definition, which is a true value. The average reference gives it its signal.
     silent_reference = (np.array(scalp.montage.names) == scalp.reference) & (spread == 0) & ~marked
-    return live, ~live & ~silent_reference, Spectra.of(_referenced(epochs[live], scalp), scalp.rate)
-
-
-def _referenced(epochs: np.ndarray, scalp: Scalp) -> np.ndarray:
-    """Noise that all channels share would hide a loose electrode, and a plain mean would spread its noise."""
-    return epochs - trim_mean(epochs, 0.25) if scalp.unreferenced and len(epochs) else epochs
+    return live, ~live & ~silent_reference, Spectra.of(epochs[live], scalp.rate)
 
 
 def _background(spectra: Spectra, settings: EEGSettings) -> np.ndarray:
