@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - charset-normalizer>=3.3
+  - beautifulsoup4>=4.13
   - distributed>=2024.1
   - docutils>=0.21
   - edfio>=0.4.17

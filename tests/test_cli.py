@@ -21,7 +21,7 @@ def test_check_lists_problems_exits_1_and_writes_nothing(tmp_path, capsys):
 def test_check_and_run_name_the_region_that_costs_most_records(tmp_path, capsys):
     data = make_cohort(tmp_path / "data")
     for number, rows in enumerate([[2], [2], [2], [4], [2, 4]]):
-        record = make_record(number, 4, f"sub-flat{number}")
+        record = make_record(100 + number, 4, f"sub-flat{number}")
         record.series["fmri"][rows] = 1
         write_record(data / f"sub-flat{number}.h5", record)
     (tmp_path / "study.yml").write_text(QUICK)
@@ -29,6 +29,16 @@ def test_check_and_run_name_the_region_that_costs_most_records(tmp_path, capsys)
     assert main(["check", str(data)]) == 1 and advice in capsys.readouterr().out
     assert main(["run", str(tmp_path / "study.yml"), "--until", "check"]) == 0 and advice in capsys.readouterr().err
     assert len(check_cohort(Study(data=data, drop_regions=["c"])).exclusions) == 2
+
+
+def test_check_says_which_covariates_count_as_confounds(tmp_path, capsys):
+    data = make_cohort(tmp_path / "data")
+    rows = [f"p{label}x{n},{'MF'[n % 2]},{10 + n},a" for label in (0, 4) for n in range(5)]
+    (data / "participants.csv").write_text("\n".join(["Subject,Geschlecht,Age (years),Centre", *rows]))
+    main(["check", str(data)])
+    printed = capsys.readouterr().out
+    assert "Checked as confounds: site (unknown for 2 of 12), age (unknown for 2 of 12)." in printed
+    assert "Not checked: geschlecht." in printed
 
 
 def test_init_writes_a_study_that_fits_and_never_overwrites(tmp_path, monkeypatch, capsys):

@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,15 +14,18 @@ if TYPE_CHECKING:
     from brainmoe.data.importing.alignment import RegionsIn
     from brainmoe.data.importing.manifest import Imported
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
     try:
         return options.pop("command")(**options) or 0
     except (BrainMoEError, OSError) as error:
-        is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        mend = ". Free some space and run the same command again: finished work is kept." if is_full else ""
-        print(f"brainmoe: {error}{mend}", file=sys.stderr)
+        # By its text, since it may come from a notebook, from Jupyter Book or inside HDF5's long account.
+        full = next((cause for cause in map(os.strerror, _NO_ROOM) if cause in str(error)), None)
+        mend = "Free some space and run the same command again: finished work is kept."
+        print(f"brainmoe: {full}. {mend}" if full else f"brainmoe: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("\nbrainmoe: stopped. The same command goes on from what is finished.", file=sys.stderr)
@@ -135,6 +139,7 @@ def _report_import(imported: "Imported", output: Path) -> int:
     print(f"Wrote {written} records of {regions} regions to {output}. Rows left out: {left_out}.")
     if imported.unlabelled:
         print(f"Rows with no label, which can be predicted but not trained on: {imported.unlabelled}.")
+        print("To train on them, put the diagnoses in a column named label, with 0 for controls.")
     return int(bool(imported.problems))
 
 

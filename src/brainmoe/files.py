@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 from filelock import FileLock, Timeout
 
 from brainmoe.errors import BrainMoEError
@@ -19,13 +19,14 @@ SCRATCH_PATTERN = ".unfinished-*"
 
 
 def read_text(path: Path) -> str:
+    """A byte-order mark decides. Otherwise it is UTF-8 if it can be, and else what Excel on Windows saves."""
     try:
-        match = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"])
     except OSError as error:
         raise BrainMoEError(f"{path}: {error.strerror}. Check the path.") from error
-    if match is None:
-        raise BrainMoEError(f"{path}: this is not readable text. Save it as UTF-8.")
-    return str(match)
+    if decoded.unicode_markup is None or decoded.contains_replacement_characters or "\0" in decoded.unicode_markup:
+        raise BrainMoEError(f"{path}: this is not readable text. Save it as UTF-8 or, if it is a table, as .xlsx.")
+    return decoded.unicode_markup
 
 
 @contextmanager

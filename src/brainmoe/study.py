@@ -39,8 +39,9 @@ class CohortSettings(Settings):
     drop_regions: list[Name] = Field(default=[])
     """Regions to leave out of every record, by name, such as `["#3455"]`."""
     points: Points = Points()
-    """The length that the model sees, such as `{eeg: 250, fmri: 370}`. Shorter records are excluded and
-    longer ones cropped. Left out, it is the greatest length that nine records in ten reach."""
+    """The length that networks see, such as `{eeg: 250, fmri: 370}`. Shorter records are excluded. Longer ones are
+    cropped for networks, and read whole by the other models.
+    Left out, it is the greatest length that nine records in ten reach."""
     node_features: Literal["auto", "series", "graph"] = "auto"
     """What a region feeds to the model: its series, or its row of the graph. `auto` takes series for a
     modality where most records have them."""
@@ -153,6 +154,9 @@ class Execution(Workers):
     """The run folder. Left out, it is `runs/` and the study file's name."""
     title: Name = "BrainMoE study"
     """The book's title."""
+    region_titles: dict[Name, Name] = Field(default={})
+    """What the book calls regions whose names are only codes, such as `{"#49": right thalamus}`. Tables on disk
+    keep the codes."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` uses CUDA when it is present."""
     stack: int | None = Field(default=None, ge=1)

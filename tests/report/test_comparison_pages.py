@@ -1,7 +1,9 @@
-from cohorts import POINTS, make_cohort, make_record, quick_run
+import pytest
+from cohorts import POINTS, REGIONS, make_cohort, make_record, quick_run
 
-from brainmoe import report, write_record
+from brainmoe import BrainMoEError, report, write_record
 from brainmoe.report.findings import details
+from brainmoe.report.methods import methods
 
 
 def test_a_confound_among_the_one_modality_records_is_reported(tmp_path):
@@ -30,3 +32,22 @@ def test_without_brainmoe_an_ablation_is_an_ordinary_model_and_every_page_still_
         task = [""] if name in ("fold_table", "training_summary", "training_curves") else []
         shown = getattr(report, name)(run, *task)
         assert shown.png.exists() if hasattr(shown, "png") else shown.markup
+
+
+def test_a_region_is_shown_by_its_title_and_stored_by_its_code(tmp_path):
+    make_cohort(tmp_path / "data", people=8)
+    titles = {name: f"gyrus {name.upper()}" for name in REGIONS}
+    run = quick_run(tmp_path, models=["brainmoe_plus"], permutations=0, region_titles=titles)
+    assert set(run.occlude().region) == set(REGIONS)
+    assert f"gyrus {run.stability.region[0].upper()}" in report.stability_table(run).markup
+    with pytest.raises(BrainMoEError, match="region_titles: the cohort has no region 'aa'"):
+        quick_run(tmp_path, region_titles={"aa": "x"})
+
+
+@pytest.mark.parametrize(
+    ("model", "said", "unsaid"), [("tangent", "used whole", "first"), ("mlp", "first 20", "used whole")]
+)
+def test_the_methods_say_how_much_of_a_series_was_read(tmp_path, model, said, unsaid):
+    make_cohort(tmp_path / "data")
+    text = methods(quick_run(tmp_path, models=[model]))
+    assert said in text and unsaid not in text

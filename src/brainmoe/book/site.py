@@ -1,5 +1,6 @@
 """Builds the staged sources into the published site."""
 
+import re
 import subprocess
 import sys
 
@@ -13,18 +14,11 @@ def build_site(stage: Stage) -> None:
     write_findings(stage)
     write_provenance(stage)
     stage.write_configuration()
-    command = [
-        sys.executable,
-        "-c",
-        "from jupyter_book.cli.main import main; main()",
-        "build",
-        "-W",
-        "-q",
-        ".",
-    ]
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", "-W", "-q", "."]
     result = subprocess.run(command, cwd=stage.path, capture_output=True, text=True, errors="replace")
     if result.returncode:
-        raise BrainMoEError(f"Jupyter Book could not build {stage.path}:\n{result.stderr[-3000:]}")
+        cause = re.search(r"^[\w.]+(Error|Warning): .+", result.stderr, re.MULTILINE)  # the first of a long chain
+        raise BrainMoEError(f"Jupyter Book could not build {stage.path}:\n{cause[0] if cause else result.stderr}")
     built = stage.path / "_build/html"
     remove(built / "_sources")  # notebooks' metadata holds local paths
     with stage.run.writing() as folder:

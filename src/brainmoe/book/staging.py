@@ -18,7 +18,7 @@ from brainmoe.run.folder import remove
 
 _PACKAGED = Path(__file__).parent / "sources"
 SOURCES = _PACKAGED if _PACKAGED.exists() else Path(__file__).parents[3]  # a wheel, or a checkout
-TRAINING = "notebooks/02_train"
+TRAINING, ABLATIONS = "notebooks/02_train", "notebooks/05_ablate"
 QUALITY = [f"notebooks/00_{name}" for name in ("eeg", "fmri", "pairing")]
 BY_MODEL = [f"notebooks/{name}" for name in ("03_evaluate", "04_compare", "06_subgroups", "07_occlude", "08_figures")]
 # The theme writes titles into pages unescaped.
@@ -36,6 +36,8 @@ class Stage:
     def pages_of(self, notebook: str) -> dict[str, dict[str, str]]:
         """The pages that a notebook yields, with the parameters of each."""
         if notebook in QUALITY and not is_preprocessed(self.run.study.data):
+            return {}
+        if notebook == ABLATIONS and not self.run.plan.ablations:
             return {}
         if notebook == TRAINING:
             return {f"{notebook}_{slug(task)}": {"task": task} for task in self.run.tasks}

@@ -5,6 +5,7 @@ from pathlib import Path
 from brainmoe.data.arrays import Arrays
 from brainmoe.data.check import check_cohort
 from brainmoe.data.cohort import Cohort
+from brainmoe.data.covariates import describe_covariates
 from brainmoe.errors import BrainMoEError
 from brainmoe.study import Study
 from brainmoe.training.plan import Plan
@@ -22,7 +23,7 @@ def check(target: Path) -> Cohort:
         f"{len(cohort.records)} usable records of {cohort.records.person.nunique()} participants, on "
         f"{len(cohort.layout.regions)} regions. Identical copies, counted once: {cohort.copies}."
     )
-    print(cohort.describe_exclusions())
+    print(cohort.describe_exclusions(), *describe_covariates(cohort.covariates, study.remove_covariates), sep="\n")
     if target.is_file():
         plan = Plan(study, cohort, Arrays(study.output, cohort.layout))
         for (task, model), reason in plan.unusable.items():

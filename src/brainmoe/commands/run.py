@@ -4,7 +4,7 @@ from pathlib import Path
 
 from brainmoe.book.notebooks import kernel_in
 from brainmoe.book.site import build_site
-from brainmoe.book.staging import QUALITY, SOURCES, TRAINING, Stage
+from brainmoe.book.staging import ABLATIONS, QUALITY, SOURCES, TRAINING, Stage
 from brainmoe.data.cache import cohort_folder
 from brainmoe.data.simulation.cohort import PLANTED_FILE
 from brainmoe.errors import BrainMoEError, suggest
@@ -22,7 +22,7 @@ NOTEBOOKS = {
     TRAINING: "train",
     "notebooks/03_evaluate": "evaluate",
     "notebooks/04_compare": "evaluate",
-    "notebooks/05_ablate": "evaluate",
+    ABLATIONS: "evaluate",
     "notebooks/06_subgroups": "evaluate",
     "notebooks/07_occlude": "occlude",
     "notebooks/08_figures": "figures",

@@ -83,10 +83,13 @@ class Cohort:
             raise BrainMoEError("No usable record is a case. A task needs controls (label 0) and cases.")
         return labels
 
+    @property
+    def exclusion_causes(self) -> str:
+        return ", ".join(f"{kind}: {count:,}" for kind, count in self.exclusions.kind.value_counts().items())
+
     def describe_exclusions(self) -> str:
         """Their count by cause, and the region to drop if one spoils several records."""
-        causes = ", ".join(f"{kind}: {count:,}" for kind, count in self.exclusions.kind.value_counts().items())
-        text = f"Excluded: {len(self.exclusions):,}" + (f" ({causes})." if causes else ".")
+        text = f"Excluded: {len(self.exclusions):,}" + (f" ({self.exclusion_causes})." if len(self.exclusions) else ".")
         region, count = next(iter(self.lone_faults.items()), ("", 0))
         return (
             f'{text} Listing "{region}" under drop_regions would keep up to {count:,} of them.' if count > 1 else text

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from brainmoe.data.cohort import Task
+from brainmoe.data.columns import QUANTITIES, best_name, standard_name
 from brainmoe.data.participants import not_a_number
 from brainmoe.data.record import MODALITIES
-from brainmoe.data.tables import QUANTITIES, as_number, best_name, standard_name
+from brainmoe.data.tables import as_number
 from brainmoe.errors import BrainMoEError
 
 CATEGORIES = ("sex", "site")  # even where a lab codes them as numbers
@@ -38,6 +39,22 @@ def possible_confounds(task: Task) -> pd.DataFrame:
         table[f"{name} length"] = task.records[f"{modality}_points"].astype(float)
         table[f"having {name}"] = task.records[f"has_{modality}"].astype(float)
     return table
+
+
+def describe_covariates(covariates: pd.DataFrame, named: Sequence[str]) -> list[str]:
+    """Which are checked as confounds and which are not, so that an unknown column name cannot hide one."""
+    checked = [name for name in dict.fromkeys((*CATEGORIES, *QUANTITIES, *PROCESSING, *named)) if name in covariates]
+    gaps = covariates.isna().sum()
+    listed = ", ".join(
+        name + (f" (unknown for {gaps[name]} of {len(covariates)})" if gaps[name] else "") for name in checked
+    )
+    lines = [f"Checked as confounds: {listed or 'no covariate'}."]
+    if others := [name for name in covariates if name not in checked and standard_name(name) not in checked]:
+        lines.append(
+            f"Not checked: {', '.join(others)}. If one is sex, age, site or motion, rename it. "
+            "For any other, see remove_covariates."
+        )
+    return lines
 
 
 def typed_covariates(task: Task, names: Sequence[str], like: Task | None = None) -> pd.DataFrame:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
+from brainmoe.data.columns import QUANTITIES, standard_name
 from brainmoe.data.record import SUFFIXES, Identity, parse_label
-from brainmoe.data.tables import QUANTITIES, Row, as_number, at_line, read_table, standard_name
+from brainmoe.data.tables import Row, as_number, at_line, read_table
 from brainmoe.errors import BrainMoEError, RecordError, list_some
 from brainmoe.study import CohortSettings
 

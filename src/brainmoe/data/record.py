@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
 
 from brainmoe.data.atlas import canonical_name
-from brainmoe.data.tables import MISSING, standard_name
+from brainmoe.data.columns import standard_name
+from brainmoe.data.datasets import as_texts, local_dataset, matlab_class, safe_to_read, stored_texts
+from brainmoe.data.tables import MISSING
 from brainmoe.errors import RecordError, list_some
 from brainmoe.files import column_name, replacing
 from brainmoe.study import CONTROL, PAPER_TASKS
@@ -21,9 +22,9 @@ MODALITIES = {"eeg": "EEG", "fmri": "fMRI"}
 SERIES_KEYS = {"eeg": "sLORETA_mean_func", "fmri": "fMRI-DK68-node-mat"}
 GRAPH_KEYS = {"eeg": "sLORETA_mean_CorrMatrix", "fmri": "fMRI-DK68-edge-mat"}
 SUFFIXES = (".h5", ".hdf5", ".mat")
-MAX_REGIONS, MAX_POINTS, MAX_VALUES = 2_000, 100_000, 20_000_000
+MAX_REGIONS, MAX_POINTS = 2_000, 100_000
 MAX_RECORD_BYTES = 2_000_000_000
-_MAX_TEXT_BYTES, _MAX_NAME_BYTES = 1_000_000, 1_000
+
 
 LABEL_NAMES = {"control": CONTROL, "hc": CONTROL, **PAPER_TASKS}
 _PLAIN_COVARIATES = ("site", "sex", "age")
@@ -147,29 +148,6 @@ def _as_stored(file: h5py.File, key: str) -> str:
     return key if file.get(key, getlink=True) is not None else key.replace("-", "_")
 
 
-def matlab_class(dataset: h5py.Dataset) -> str:
-    return _texts(dataset.attrs.get("MATLAB_class", ""))[0]
-
-
-def local_dataset(file: h5py.File, key: str) -> h5py.Dataset | None:
-    """A dataset that is safe to read: within the size limit, and stored in this very file."""
-    link = file.get(key, getlink=True)
-    if link is None:
-        return None
-    return _safe_to_read(file[key] if isinstance(link, h5py.HardLink) else None, key)
-
-
-def _safe_to_read(item: object, key: str) -> h5py.Dataset:
-    if not isinstance(item, h5py.Dataset) or item.is_virtual or item.external:
-        raise RecordError("not an array", f"{key} is a link or a group. Store the array itself in this file.")
-    if item.shape is None or not item.size:
-        raise RecordError("wrong shape", f"{key} is empty. Leave out the keys of a missing modality.")
-    # Reading any part of a compressed chunk inflates all of it.
-    if max(item.nbytes, np.prod(item.chunks or 1, dtype=float)) > 8 * MAX_VALUES or item.size > MAX_VALUES:
-        raise RecordError("too large", f"{key} has shape {item.shape}. The limit is {MAX_VALUES:,} values.")
-    return item
-
-
 def _matrix_shape(file: h5py.File, key: str) -> tuple[int, int] | None:
     dataset = local_dataset(file, _as_stored(file, key))
     if dataset is None:
@@ -220,36 +198,13 @@ def _read_matrix(dataset: h5py.Dataset, region_count: int) -> np.ndarray:
     return matrix if len(matrix) == region_count else matrix.T
 
 
-def _texts(value: Any) -> list[str]:
-    items = np.ravel(value).tolist()
-    return [(item.decode() if isinstance(item, bytes) else str(item)).strip() for item in items]
-
-
-def _stored_texts(dataset: h5py.Dataset, key: str, in_cell: bool = False) -> list[str]:
-    """A small dataset's values, as h5py or MATLAB writes them."""
-    kind = matlab_class(dataset)
-    if dataset.nbytes > (_MAX_NAME_BYTES if in_cell else _MAX_TEXT_BYTES):
-        raise RecordError("too large", f"{key} has shape {dataset.shape}, expected a value or a list of names.")
-    if "MATLAB_object_decode" in dataset.attrs:  # its numbers only point into an undocumented store
-        raise RecordError("unreadable text", f"{key} is a MATLAB {kind}. Save it as char(...) or cellstr(...).")
-    if dataset.attrs.get("MATLAB_empty"):
-        return [""]
-    if kind == "cell" and not in_cell:
-        cells = (_safe_to_read(dataset.file[reference], key) for reference in dataset[()].ravel())
-        return [text for cell in cells for text in _stored_texts(cell, key, in_cell=True)]
-    if kind == "char":
-        return [row.astype("<u2").tobytes().decode("utf-16-le").strip() for row in np.atleast_2d(dataset[()].T)]
-    values = _texts(dataset[()])
-    return [value.removesuffix(".0") for value in values] if dataset.dtype.kind == "f" else values
-
-
 def _read_label(file: h5py.File) -> int | None:
     dataset = local_dataset(file, "label")
     if dataset is None:
         if misspelt := [key for key in file if key.lower().strip() in ("label", "labels")]:
             raise RecordError("missing key", f"the dataset 'label' is missing. Did you mean '{misspelt[0]}'?")
         return None
-    if len(values := _stored_texts(dataset, "label")) != 1:
+    if len(values := stored_texts(dataset, "label")) != 1:
         raise RecordError("invalid label", f"the label has shape {dataset.shape}, expected one value.")
     return parse_label(values[0])
 
@@ -268,8 +223,8 @@ def _read_facts(file: h5py.File) -> dict[str, list[str]]:
             is_numeric = item.dtype.kind in "fiu" and matlab_class(item) not in ("char", "string", "categorical")
             # Motion by volume is no covariate, and a count of regions names none.
             if not is_numeric or (item.size == 1 and column_name(key) != "regions"):
-                facts[column_name(key)] = _stored_texts(_safe_to_read(item, key), key)
-    return facts | {column_name(key): _texts(file.attrs[key]) for key in filter(_is_fact, file.attrs)}
+                facts[column_name(key)] = stored_texts(safe_to_read(item, key), key)
+    return facts | {column_name(key): as_texts(file.attrs[key]) for key in filter(_is_fact, file.attrs)}
 
 
 def _read_identity(file: h5py.File) -> Identity:

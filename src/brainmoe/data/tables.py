@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
+from brainmoe.data.columns import standard_name
 from brainmoe.errors import BrainMoEError, list_some
 from brainmoe.files import column_name, read_text, replacing
 
@@ -21,18 +22,6 @@ MAX_TABLE_BYTES = 100_000_000
 MISSING = {"", "n/a", "na", "nan", "null", "#n/a", "-", "."}
 _SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average"}
 _MAX_SHEET_ROWS, _MAX_SHEET_CELLS = 2**20, 20_000_000
-
-QUANTITIES = ("age", "motion")
-# How labs name the columns that brainmoe knows, without punctuation and the best first. A bare `ID` is not
-# among them: it may number rows or scans, and then one person would count as several.
-_LAB_NAMES = {
-    "participant_id": "participantid participant subjectid subject subjid subj subid patientid",
-    "sex": "sex biologicalsex sexatbirth sexmf gender gendermf",
-    "age": "age ageatscan scanage ageyears ageinyears ageyrs agey agemonths ageinmonths",
-    "site": "site siteid sitename scansite studysite centre center scanner",
-    "motion": "motion headmotion meanfd fdmean funcmeanfd meanframewisedisplacement",
-}
-_STANDARD_NAMES = {spelling: name for name, spellings in _LAB_NAMES.items() for spelling in spellings.split()}
 
 Row = dict[str, str]
 
@@ -54,21 +43,6 @@ def read_table(path: Path, *key_columns: str) -> dict[int, Row]:
                         _drop_thousands_marks([row for row in rows.values() if name in row], name, separator)
                     return rows
     raise BrainMoEError(f"{path}: no header row has a {' or '.join(keys)} column. Add or rename that column.")
-
-
-def standard_name(name: str) -> str:
-    """`sex` for `Gender` and `age` for `Age (years)`. A name that brainmoe does not know stays as it is."""
-    return _STANDARD_NAMES.get(_letters(name), name)
-
-
-def best_name(standard: str, names: Iterable[str]) -> str | None:
-    """Which of `names` serves as the column `standard`, if any does."""
-    found = {_letters(name): name for name in sorted(names, key=len, reverse=True)}
-    return next((found[spelling] for spelling in _LAB_NAMES[standard].split() if spelling in found), None)
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
 
 
 def _id_or_same(name: str) -> str:

@@ -26,12 +26,13 @@ def describe_cohort(run: Run) -> list[str]:
     used = cohort.records[cohort.records.label.isin(_group_names(run))]
     lines = [
         f"The study uses {counted(len(used), 'record')} of {counted(used.person.nunique(), 'participant')}, "
-        f"on {len(layout.regions)} regions. Records excluded: {len(cohort.exclusions):,}."
+        f"on {len(layout.regions)} regions."
     ]
+    if len(cohort.exclusions):
+        lines.append(f"It excludes {counted(len(cohort.exclusions), 'record')} ({cohort.exclusion_causes}).")
     for modality, points in layout.points.items():
-        features = f"the first {points} points of each region's series" if points else "each region's row of the graph"
         count = counted(int(used[f"has_{modality}"].sum()), "record")
-        lines.append(f"{MODALITIES[modality]}: {count}. The node features are {features}.")
+        lines.append(f"{MODALITIES[modality]} is in {count}, {_reading(run, points)}.")
     if unused := len(cohort.records) - len(used):
         lines.append(f"Usable records with a diagnosis that no task asks for: {unused:,}.")
     if cohort.copies:
@@ -44,6 +45,15 @@ def describe_cohort(run: Run) -> list[str]:
             "and every region name in this book rests on that. If the order differs, set `regions`."
         )
     return lines
+
+
+def _reading(run: Run, points: int) -> str:
+    if not points:
+        return "and is read as graphs only"
+    length = f"as series of at least {points} points"
+    if all(model.is_quick for model in run.plan.models):
+        return f"{length}, which are used whole"
+    return f"{length}. Networks see the first {points}, while graphs and summaries are of the whole series"
 
 
 def cohort_table(run: Run) -> Html:
@@ -66,7 +76,7 @@ def cohort_table(run: Run) -> Html:
             row[covariate.capitalize()] = _level_counts(own[covariate], group.person)
         rows.append(row)
     run.save_table("cohort", pd.DataFrame(rows))
-    return table(pd.DataFrame(rows))
+    return table(pd.DataFrame(rows).replace(": ", ":\N{NO-BREAK SPACE}", regex=True))
 
 
 def exclusion_table(run: Run) -> Html:

@@ -6,7 +6,6 @@ import pandas as pd
 
 from brainmoe.analysis.comparison import MAIN_BETTER, MAIN_WORSE, UNDECIDED, UNDEFINED
 from brainmoe.analysis.confounding import DOUBTFUL, HOLDS, UNCHECKED
-from brainmoe.data.atlas import full_name
 from brainmoe.data.covariates import suspect_table
 from brainmoe.data.record import MODALITIES
 from brainmoe.report.cohort import describe_cohort
@@ -133,7 +132,9 @@ def _region_table(run: Run) -> Html:
     for top in tops.itertuples():
         if top_is_finding(run, top.task, top.modality):
             own = rows.setdefault(top.task, {"Task": top.task} | dict.fromkeys(columns.values(), "no finding"))
-            own[columns[top.modality]] = f"{full_name(top.region)}\nfirst in {top.top_1_folds} of {top.folds} folds"
+            own[columns[top.modality]] = (
+                f"{run.region_title(top.region)}\nfirst in {top.top_1_folds} of {top.folds} folds"
+            )
     if rows:
         return paragraphs("The regions that the model leans on most:") + table(pd.DataFrame(rows.values()))
     return paragraphs("No region that ranks first is a finding." if len(tops) else "")

@@ -1,8 +1,10 @@
 """A methods paragraph that says what this run did, and where that departs from the paper."""
 
+from collections.abc import Iterable
 from importlib.metadata import version
 
 from brainmoe.data.atlas import DESIKAN_KILLIANY
+from brainmoe.data.covariates import suspect_table
 from brainmoe.data.record import MODALITIES
 from brainmoe.preprocess.eeg.settings import EEGSettings
 from brainmoe.preprocess.fmri.settings import FMRISettings
@@ -16,19 +18,31 @@ _CHAINS: dict[str, tuple[type[EEGSettings | FMRISettings], str, str]] = {
     "eeg": (EEGSettings, "head_model", "head"),
     "fmri": (FMRISettings, "parcellation", "parcellation"),
 }
+_MODELS = {
+    "brainmoe": "BrainMoE is the paper's mixture of graph-network experts, with degrees summed over absolute weights.",
+    "brainmoe_plus": (
+        "BrainMoE+ is not in the paper: it mixes ridge and kernel ridge regressions on connectivity and, given "
+        "series, regional spectra, and it was developed on ABIDE."
+    ),
+    "tangent": "Tangent is logistic regression on tangent-space connectivity.",
+    "confounds": "Confounds sees covariates and no brain data.",
+}
 
 
 def methods(run: Run) -> str:
     sentences = [
         SIMULATED if run.cohort.simulated else "",
-        f"We used brainmoe {version('brainmoe')} to tell controls from cases of {', '.join(run.tasks)}.",
+        f"To tell controls from cases of {_listed(run.tasks)}, we used brainmoe {version('brainmoe')}, an "
+        "independent implementation of the BrainMoE protocol (below, the paper).",
         *describe_cohort(run),
         *_preprocessing(run),
         *_models(run),
         *design(run),
         *_statistics(run),
         departures(run),
-        "The paper's tests over repetitions were shown, and decided nothing." if run.plan.repeats > 1 else "",
+        "The paper's tests treat repetitions as independent, so no verdict rests on them."
+        if run.plan.repeats > 1
+        else "",
     ]
     return " ".join(filter(None, sentences))
 
@@ -90,15 +104,20 @@ def _preprocessing(run: Run) -> list[str]:
     return [*sentences, "The manual lists where those defaults depart from the paper's preprocessing."]
 
 
+def _listed(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def _networks(run: Run) -> set[str]:
     return {saved["model"] for saved in run.train() if saved["loss"]}
 
 
 def _models(run: Run) -> list[str]:
     study, fitted = run.study, {fit.model.name: fit.model for fit in run.fits}
-    sentences = [f"The models were {', '.join(model.title for model in fitted.values())}, all on the same folds."]
-    if "brainmoe_plus" in fitted:
-        sentences.append("BrainMoE+ is brainmoe's own model, developed on ABIDE, and is not in the paper.")
+    titles = _listed(model.title for model in fitted.values())
+    sentences = [f"The models were {titles}, on the same folds." if len(fitted) > 1 else f"The model was {titles}."]
+    sentences += [text for name, text in _MODELS.items() if name in fitted]
     if networks := _networks(run):
         sentences.append(
             f"Networks were trained for {counted(study.epochs, 'epoch')} with AdamW (learning rate "
@@ -119,8 +138,10 @@ def _statistics(run: Run) -> list[str]:
         f"Intervals are from {run.study.resamples:,} resamples of participants. Verdicts rest on Nadeau and Bengio's "
         "corrected test with Holm's adjustment, and on an interval that excludes zero difference."
     ]
-    if run.confounding.balanced_auc.sub(run.confounding.auc).dropna().any():
-        sentences.append("Held-out predictions were scored again under overlap weights that hold the confounds equal.")
+    if run.confounding.balanced_auc.sub(run.confounding.auc).abs().gt(1e-9).any():
+        tables = (suspect_table(task, run.study.remove_covariates) for task in run.tasks.values())
+        names = _listed(dict.fromkeys(name for table in tables for name in table))
+        sentences.append(f"Held-out predictions were scored again under overlap weights that balance {names}.")
     sentences += [
         f"{run.model(name).title} was refitted on {count} shuffles of the participants' labels."
         for name, count in run.plan.permutations.items()

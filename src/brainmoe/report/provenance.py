@@ -59,7 +59,7 @@ def settings(run: Run) -> Html:
         "tasks": run.cohort.labels(run.study.tasks),
         "points": {modality: points or "graph rows" for modality, points in run.cohort.layout.points.items()},
     }
-    values = run.study.model_dump(mode="json", exclude=_PRIVATE_SETTINGS) | resolved
+    values = run.study.model_dump(mode="json", exclude={*_PRIVATE_SETTINGS, "region_titles"}) | resolved
     return _pairs({name: _spelled(value) for name, value in values.items()}, "Setting")
 
 

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from brainmoe.data.atlas import full_name
 from brainmoe.data.record import MODALITIES
 from brainmoe.data.simulation.cohort import planted_regions
 from brainmoe.report.display import MISSING, Html, paragraphs, percent, table
@@ -35,7 +34,7 @@ def stability_table(run: Run) -> Html:
         {
             "Task": row.task,
             "Modality": MODALITIES[row.modality],
-            "Top region": MISSING if pd.isna(row.region) else full_name(row.region),
+            "Top region": MISSING if pd.isna(row.region) else run.region_title(row.region),
             "First in": f"{row.top_1_folds} of {row.folds} folds\n{percent(row.top_1_folds / row.folds)}%",
             "By chance, %": f"{percent(row.chance_picked_after)}\n{percent(row.chance_named_before)} if named before",
             "Folds with no correct case": row.folds_without_a_correct_case,

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 
 import pandas as pd
 
+from brainmoe.data.atlas import full_name
 from brainmoe.data.cache import checked_cohort
 from brainmoe.data.cohort import Task
 from brainmoe.errors import BrainMoEError, suggest
@@ -39,7 +40,7 @@ class Trained:
             self.tasks, self.fits, self.main = self.plan.tasks, self.plan.fits, self.plan.models[0]
             fits = [(fit.folder.name, fit.keys) for fit in self.fits]
             analyses = self.plan.subgroups, self.plan.permutations, study.remove_covariates, study.resamples
-            self.key = fingerprint(cohort_key, fits, analyses)
+            self.key = fingerprint(cohort_key, fits, analyses, self.plan.region_titles)
             self.save_table("exclusions", exclusions)
             self.folder.remember(study, self.arrays.folder)
 
@@ -70,6 +71,9 @@ class Trained:
         if name not in models:
             raise BrainMoEError(f"This study has no model '{name}'. {suggest(name, models)}")
         return models[name]
+
+    def region_title(self, region: str) -> str:
+        return self.plan.region_titles.get(region) or full_name(region)
 
     def of_main(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[table.model == self.main.name]

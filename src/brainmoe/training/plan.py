@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from brainmoe.data.arrays import Arrays
+from brainmoe.data.atlas import canonical_name
 from brainmoe.data.cohort import Cohort, Task
 from brainmoe.data.covariates import CATEGORIES, confound_table
 from brainmoe.errors import BrainMoEError, suggest
@@ -25,6 +26,7 @@ class Plan:
         self.featured = [model for model in self.models if model is self.models[0] or model.kind == PLUS]
         self.subgroups, self.permutations = _subgroups(study, cohort), _permutations(study, self.models)
         _require_covariates("remove_covariates", study.remove_covariates, cohort)
+        self.region_titles = _region_titles(study, cohort)
         self.repeats = 1 if study.split == "site" else study.repeats
         self.folds = {name: fold_count(task, study) for name, task in self.tasks.items()}
         for name in study.comparison_tasks or ():
@@ -69,6 +71,14 @@ def _subgroups(study: Study, cohort: Cohort) -> list[str]:
     names = list(dict.fromkeys(map(column_name, study.subgroups)))
     _require_covariates("subgroups", names, cohort)
     return names
+
+
+def _region_titles(study: Study, cohort: Cohort) -> dict[str, str]:
+    titles, known = {canonical_name(name): title for name, title in study.region_titles.items()}, cohort.layout.regions
+    for name in titles:
+        if name not in (*known, *cohort.layout.dropped):
+            raise BrainMoEError(f"region_titles: the cohort has no region '{name}'. {suggest(name, known)}")
+    return titles
 
 
 def _require_covariates(setting: str, names: Sequence[str], cohort: Cohort) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from brainmoe.data.check import NOT_IMPORTED
+from brainmoe.data.columns import best_name
 from brainmoe.data.importing.alignment import RegionsIn, align
 from brainmoe.data.importing.matrices import MATRIX_SUFFIXES, read_matrix
 from brainmoe.data.importing.matrix_text import Matrix
@@ -18,7 +19,7 @@ from brainmoe.data.record import (
     parse_label,
     write_record,
 )
-from brainmoe.data.tables import Row, at_line, best_name, read_table, write_table
+from brainmoe.data.tables import Row, at_line, read_table, write_table
 from brainmoe.errors import BrainMoEError, RecordError, suggest
 from brainmoe.workers.chunks import for_each
 

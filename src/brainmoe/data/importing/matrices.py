@@ -7,8 +7,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from brainmoe.data.datasets import MAX_VALUES, local_dataset, matlab_class
 from brainmoe.data.importing.matrix_text import Matrix, read_text_matrix
-from brainmoe.data.record import MAX_VALUES, local_dataset, matlab_class
 from brainmoe.errors import BrainMoEError, RecordError, list_some
 
 MATRIX_SUFFIXES = (".1d", ".tsv", ".csv", ".txt", ".npy", ".mat")

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from brainmoe.data.atlas import full_name, has_surface
+from brainmoe.data.atlas import has_surface
 from brainmoe.data.record import MODALITIES
 from brainmoe.report.display import Html, Picture, paragraphs
 from brainmoe.report.figures.architecture import draw_architecture
@@ -23,7 +23,7 @@ def top_region_charts(run: Run) -> Picture | Html:
         figure, every = panels(len(tops), len(run.cohort.layout.points), 2.1)
         for axes, ((task, modality), top) in zip(every, tops.items(), strict=True):
             readable, truth = top.finding.any(), planted(run, task, modality)
-            names = [full_name(region) + (" *" if region in truth else "") for region in top.region]
+            names = [run.region_title(region) + (" *" if region in truth else "") for region in top.region]
             axes.barh(range(len(top)), top.score, color=[COLOURS[modality] if own else GREY for own in top.finding])
             axes.hlines(range(len(top)), top.low.astype(float), top.high.astype(float), "black", linewidth=0.8)
             axes.set_yticks(range(len(top)), names, fontsize=7)

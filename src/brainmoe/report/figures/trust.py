@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from brainmoe.data.atlas import full_name
 from brainmoe.data.record import MODALITIES
 from brainmoe.report.display import STATE_NAMES, Html, Picture, paragraphs
 from brainmoe.report.figures.calibration import draw_calibration
@@ -55,7 +54,7 @@ def regions_against_null(run: Run) -> Picture | Html:
             axes.scatter(top.log_odds, range(len(top)), 12, np.where(top.finding, colours, "white"), edgecolors=colours)
             axes.axvline(top.null_reference.iloc[0], color="black", linestyle="--", linewidth=1)
             axes.axvline(0, color=GREY, linewidth=0.5)
-            axes.set_yticks(range(len(top)), [full_name(region) for region in top.region], fontsize=7)
+            axes.set_yticks(range(len(top)), [run.region_title(region) for region in top.region], fontsize=7)
             axes.invert_yaxis()
             axes.locator_params(axis="x", nbins=4)
             axes.set_xlabel("Drop in log odds", fontsize=8)

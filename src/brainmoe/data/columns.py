@@ -1,0 +1,31 @@
+"""The columns that brainmoe knows, under the names that labs give them."""
+
+import re
+from collections.abc import Iterable
+
+QUANTITIES = ("age", "motion")
+# How labs name the columns that brainmoe knows, without punctuation and the best first. A bare `ID` is not
+# among them: it may number rows or scans, and then one person would count as several.
+_LAB_NAMES = {
+    "participant_id": "participantid participant subjectid subject subjid subj subid patientid",
+    "sex": "sex biologicalsex sexatbirth sexmf gender gendermf",
+    "age": "age ageatscan scanage ageyears ageinyears ageyrs agey agemonths ageinmonths",
+    "site": "site siteid sitename scansite studysite centre center scanner",
+    "motion": "motion headmotion meanfd fdmean funcmeanfd meanframewisedisplacement",
+}
+_STANDARD_NAMES = {spelling: name for name, spellings in _LAB_NAMES.items() for spelling in spellings.split()}
+
+
+def standard_name(name: str) -> str:
+    """`sex` for `Gender` and `age` for `Age (years)`. A name that brainmoe does not know stays as it is."""
+    return _STANDARD_NAMES.get(_letters(name), name)
+
+
+def best_name(standard: str, names: Iterable[str]) -> str | None:
+    """Which of `names` serves as the column `standard`, if any does."""
+    found = {_letters(name): name for name in sorted(names, key=len, reverse=True)}
+    return next((found[spelling] for spelling in _LAB_NAMES[standard].split() if spelling in found), None)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
