@@ -256,3 +256,9 @@ def test_the_notebooks_take_a_settings_file_with_one_modality_to_records(project
             if cell.cell_type == "code" and "parameters" not in cell.metadata.get("tags", ()):
                 exec(cell.source, names)
     assert len(project.calls()) == len(project.records()) == 3
+
+
+def test_two_folders_that_would_count_as_one_person_are_refused(project):
+    project.write("eeg/sub-A", 7)
+    with pytest.raises(BrainMoEError, match="both sub-A and sub-a"):
+        project.run()

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 from brainmoe import Run, read_record
+from brainmoe.commands.review import open_review
+from brainmoe.report.quality import failure_table
 from brainmoe.training.fitting import restored
 
 
@@ -23,3 +25,13 @@ def test_a_stored_run_opens_whole_and_needs_no_training(tmp_path, version):
         learner = restored(fit)
         found = learner.predict(learner.inputs, fit.tested).probabilities.flatten()
         np.testing.assert_allclose(found, run.summary(fit)["predictions"]["probability"], atol=1e-4)
+
+
+def test_stored_quality_results_open_whole():
+    """Those of two simulated people, one of whose three fMRI runs was too short."""
+    review = open_review(Path(__file__).parent / "version_1_quality")
+    quality = review.quality
+    assert quality.recordings.outcome.value_counts().to_dict() == {"kept": 4, "failed": 1}
+    assert [len(curve) for curve in quality.curves["fmri/displacement"]] == [370, 370]
+    assert quality.graphs["eeg"].shape == (68, 68) and quality.settings["eeg"]["points"] == 30 and quality.simulated
+    assert "too few volumes" in failure_table(review, "fmri").markup

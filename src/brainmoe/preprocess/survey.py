@@ -5,6 +5,7 @@ from collections.abc import Collection
 from importlib.metadata import version
 from pathlib import Path
 
+from brainmoe.data.participants import person_key
 from brainmoe.data.record import MODALITIES
 from brainmoe.errors import BrainMoEError
 from brainmoe.files import code_fingerprint, file_digest, fingerprint, read_saved_json
@@ -45,6 +46,13 @@ class Survey:
         found = pkgutil.resolve_name(FINDERS[modality])(root, settings.of(modality), settings.freesurfer)
         if not found:
             raise BrainMoEError(f"{root} holds no resting {MODALITIES[modality]}. Check the folder and the `task`.")
+        spellings: dict[str, str] = {}
+        for name in (recording.participant_id for recording in found):
+            if (other := spellings.setdefault(person_key(name), name)) != name:
+                raise BrainMoEError(
+                    f"{root} holds both {other} and {name}, which count as one id. If they are one person, use one "
+                    "spelling. If not, rename one."
+                )
         return found
 
     def _require_anatomy(self) -> None:
