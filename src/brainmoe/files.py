@@ -4,9 +4,10 @@ import hashlib
 import json
 import re
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +19,19 @@ from brainmoe.errors import BrainMoEError
 SCRATCH_PATTERN = ".unfinished-*"
 
 
+def decode(content: bytes) -> str:
+    """A byte-order mark decides. Otherwise it is UTF-8 if it can be, and else what Windows programs save."""
+    return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+
+
 def read_text(path: Path) -> str:
-    """A byte-order mark decides. Otherwise it is UTF-8 if it can be, and else what Excel on Windows saves."""
     try:
-        decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"])
+        text = decode(path.read_bytes())
     except OSError as error:
         raise BrainMoEError(f"{path}: {error.strerror}. Check the path.") from error
-    if decoded.unicode_markup is None or decoded.contains_replacement_characters or "\0" in decoded.unicode_markup:
+    if "\0" in text:
         raise BrainMoEError(f"{path}: this is not readable text. Save it as UTF-8 or, if it is a table, as .xlsx.")
-    return decoded.unicode_markup
+    return text
 
 
 @contextmanager
@@ -71,7 +76,29 @@ def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
+def write_checked(path: Path, content: dict[str, Any]) -> None:
+    write_json(path, content | {"checksum": fingerprint(content)})
+
+
+def read_checked(path: Path) -> dict[str, Any] | None:
+    """What `write_checked` saved, or None if so much as a digit has changed."""
+    saved = read_saved_json(path)
+    if not isinstance(saved, dict):
+        return None
+    content = {name: value for name, value in saved.items() if name != "checksum"}
+    return saved if saved.get("checksum") == fingerprint(content) else None
+
+
 def file_digest(path: Path) -> str:
+    """Remembered while the file's times stay the same. Those of a fresh file may not show its next change."""
+    status = path.stat()
+    if time.time() - status.st_ctime < 2:
+        return _digest.__wrapped__(path)
+    return _digest(path, status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=50_000)
+def _digest(path: Path, *stamp: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

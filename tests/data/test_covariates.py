@@ -2,12 +2,15 @@
 
 from unicodedata import normalize
 
+import h5py
+import numpy as np
 import pytest
 from cohorts import make_record
 
-from brainmoe import BrainMoEError, Study, write_record
+from brainmoe import BrainMoEError, Study, read_record, write_record
 from brainmoe.data.check import check_cohort
-from brainmoe.data.covariates import confound_table, suspect_table, typed_covariates
+from brainmoe.data.confounds import confound_table, suspect_table
+from brainmoe.data.covariates import typed_covariates
 
 
 def task_of(folder, header, *rows, ids=None):
@@ -32,10 +35,22 @@ def test_confounds_are_checked_under_a_labs_names(tmp_path, header, ages):
     assert confound_table(task).to_dict("list") == expected
 
 
-def test_the_very_name_prevails_and_a_stand_in_counts_once(tmp_path):
-    task = task_of(tmp_path, "gender,sex,centre", "1,F,M,1", "2,F,F,2")
-    expected = {"sex": ["M", "F"], "site": ["1", "2"], "gender": ["F", "F"]}
-    assert suspect_table(task, ["centre", "gender"]).to_dict("list") == expected
+def test_a_stand_in_counts_once_and_a_column_that_disagrees_counts_too(tmp_path):
+    task = task_of(tmp_path, "centre,site,scanner,sex,gender", "1,a,a,x,M,male", "2,b,b,y,,female")
+    expected = {"sex": ["M", "F"], "site": ["a", "b"], "scanner": ["x", "y"]}
+    assert confound_table(task).to_dict("list") == expected == suspect_table(task, ["centre", "gender"]).to_dict("list")
+
+
+def test_a_comma_in_an_age_is_always_a_decimal_one(tmp_path):
+    task = task_of(tmp_path, "age,volume", '1,"10,125","1,450"', "2,12,990")
+    assert typed_covariates(task, ["age", "volume"]).to_dict("list") == {"age": [10.125, 12], "volume": [1450, 990]}
+
+
+def test_attributes_in_latin_1_are_read_and_motion_by_volume_is_no_covariate(tmp_path):
+    write_record(tmp_path / "a.h5", make_record(1))
+    with h5py.File(tmp_path / "a.h5", "a") as file:
+        file.attrs.update(site=np.bytes_("Zürich".encode("latin-1")), motion=[0.0, 0.2, 0.1])
+    assert read_record(tmp_path / "a.h5").identity.covariates == {"site": "Zürich"}
 
 
 @pytest.mark.parametrize(("age", "message"), [("20-25", "'20-25', which is not a number"), ("-999", "-999, a usual")])

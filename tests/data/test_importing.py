@@ -11,6 +11,7 @@ from scipy.io import savemat
 from brainmoe import BrainMoEError, Study, import_records, read_record
 from brainmoe.data.check import check_cohort
 from brainmoe.data.importing.abide import fetch_abide
+from brainmoe.data.output_folder import rewriting
 
 VALUES = np.random.default_rng(1).standard_normal((12, 3)).round(4)  # (time, region)
 NAMES, NUMBERED = ("x", "y", "z"), ("region_1", "region_2", "region_3")
@@ -146,3 +147,15 @@ def test_a_damaged_matlab_file_is_a_bad_row(tmp_path):
     (tmp_path / "a.mat").write_bytes(whole[:150] + bytes(40) + whole[190:])
     with pytest.raises(BrainMoEError, match=r"a\.mat: cannot read a matrix"):
         imported(tmp_path, "fmri", "a.mat")
+
+
+def test_a_folder_that_is_being_written_is_refused_and_a_users_own_gets_no_lock(tmp_path):
+    with rewriting(tmp_path / "out") as scratch:
+        (scratch / "a.tsv").write_text("first")
+        with pytest.raises(BrainMoEError, match="Another command is writing"), rewriting(tmp_path / "out"):
+            pass
+    assert (tmp_path / "out/a.tsv").read_text() == "first"
+    (tmp_path / "mine.tsv").touch()
+    with pytest.raises(BrainMoEError, match="did not write"), rewriting(tmp_path):
+        pass
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["mine.tsv", "out"]

@@ -74,3 +74,26 @@ def test_scores_follow_a_model_that_is_fitted_again_and_huge_margins_keep_their_
         shutil.rmtree(tmp_path / "runs/study/fits", ignore_errors=True)
         aucs.append(run_with(tmp_path, code, "models: my_models.py:Edge").against_chance["mean"].item())
     assert aucs[0] != 0.5 and sum(aucs) == pytest.approx(1)
+
+
+SIGNED = """
+import sklearn.base, signs
+class Edge(sklearn.base.BaseEstimator):
+    def fit(self, X, y): return self
+    def decision_function(self, X): return signs.SIGN * X[:, 0]
+"""
+
+
+def test_an_edit_of_a_helper_module_retrains_and_an_open_run_refuses_it(tmp_path):
+    (tmp_path / "signs.py").write_text("SIGN = 1")
+    before = run_with(tmp_path, SIGNED, "models: my_models.py:Edge").predictions.probability
+    (tmp_path / "signs.py").write_text("SIGN = -1")
+    run = Run.open(tmp_path / "study.yml")
+    np.testing.assert_allclose(run.predictions.probability, 1 - before)
+    (tmp_path / "signs.py").write_text("SIGN = 0.5")
+    run = Run.open(tmp_path / "study.yml")
+    (tmp_path / "signs.py").write_text("SIGN = float('inf')")
+    with pytest.raises(BrainMoEError, match="changed after the run was opened"):
+        run.train()
+    with pytest.raises(BrainMoEError, match=r"not a finite number\. Check what the model returns"):
+        Run.open(tmp_path / "study.yml").train()

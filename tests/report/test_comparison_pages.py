@@ -2,7 +2,7 @@ import pytest
 from cohorts import POINTS, REGIONS, make_cohort, make_record, quick_run
 
 from brainmoe import BrainMoEError, report, write_record
-from brainmoe.report.findings import details
+from brainmoe.report.findings import details, summary
 from brainmoe.report.methods import methods
 
 
@@ -45,9 +45,26 @@ def test_a_region_is_shown_by_its_title_and_stored_by_its_code(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("model", "said", "unsaid"), [("tangent", "used whole", "first"), ("mlp", "first 20", "used whole")]
+    ("model", "said", "unsaid"), [("tangent", "used whole", "first"), ("mlp", "first 20", "width")]
 )
 def test_the_methods_say_how_much_of_a_series_was_read(tmp_path, model, said, unsaid):
     make_cohort(tmp_path / "data")
     text = methods(quick_run(tmp_path, models=[model]))
     assert said in text and unsaid not in text
+
+
+def test_the_methods_name_every_model_that_had_fewer_repetitions(tmp_path):
+    make_cohort(tmp_path / "data")
+    (tmp_path / "own.py").write_text("from sklearn.svm import SVC")
+    run = quick_run(tmp_path, models=["tangent", "svm", f"{tmp_path}/own.py:SVC"], repeats=2, comparison_repeats=1)
+    assert ". SVC had only 1 repetition, on autism." in methods(run)
+
+
+def test_a_result_is_not_said_to_hold_against_a_confound_that_is_mostly_unknown(tmp_path):
+    for number in range(40):
+        facts = {"age": str(10 + number % 5)} | ({"site": "ab"[number // 2]} if number < 4 else {})
+        record = make_record(number, number % 2, f"sub-{number}", covariates=facts)
+        record.series["fmri"][:3] += 3 * (number % 2) * record.series["fmri"][3]
+        write_record(tmp_path / f"data/{number}.h5", record)
+    run = quick_run(tmp_path, models=["tangent"])
+    assert "most records have no site" in summary(run).markup and "site (unknown for 36 of 40)" in details(run).markup

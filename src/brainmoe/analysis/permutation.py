@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from brainmoe.data.cohort import Task
-from brainmoe.files import read_saved_json
+from brainmoe.files import read_checked
 from brainmoe.models.catalogue import Model
 from brainmoe.training.fits import Fit
 
@@ -37,7 +37,7 @@ class Shuffle:
 
     def saved(self) -> dict[str, Any] | None:
         """`auc` by state and `top_region` by modality, or None if it is still to do."""
-        return read_saved_json(self.file)
+        return read_checked(self.file)
 
 
 def shuffled(task: Task, seed: int, within_sites: bool) -> Task:

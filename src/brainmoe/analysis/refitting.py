@@ -7,7 +7,7 @@ from brainmoe.analysis.attribution import explained_cases, log_odds_drops
 from brainmoe.analysis.metrics import auc
 from brainmoe.analysis.occlusion import occlude_records
 from brainmoe.analysis.permutation import Shuffle
-from brainmoe.files import write_json
+from brainmoe.files import write_checked
 from brainmoe.training.fitting import held_out_predictions, learner_for, working_on
 
 
@@ -29,4 +29,4 @@ def refit(shuffle: Shuffle) -> None:
                     drops.setdefault(modality, []).append(log_odds_drops(found, cases))
     # With no correct case there is no top region, and so nothing that could pass for a finding.
     top = {modality: pd.DataFrame(np.concatenate(own)).mean().fillna(0).max() for modality, own in drops.items()}
-    write_json(shuffle.file, {"auc": {state: np.mean(own) for state, own in aucs.items()}, "top_region": top})
+    write_checked(shuffle.file, {"auc": {state: np.mean(own) for state, own in aucs.items()}, "top_region": top})

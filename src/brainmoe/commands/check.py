@@ -5,7 +5,7 @@ from pathlib import Path
 from brainmoe.data.arrays import Arrays
 from brainmoe.data.check import check_cohort
 from brainmoe.data.cohort import Cohort
-from brainmoe.data.covariates import describe_covariates
+from brainmoe.data.confounds import describe_covariates
 from brainmoe.errors import BrainMoEError
 from brainmoe.study import Study
 from brainmoe.training.plan import Plan

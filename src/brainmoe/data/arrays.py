@@ -10,6 +10,7 @@ from brainmoe.data.covariance import shrunk_covariance, shrunk_graph
 from brainmoe.data.layout import Layout, z_score
 from brainmoe.data.record import Record
 from brainmoe.data.summaries import PROFILE_SIZE, graph_connectivity, regional_profile, series_connectivity
+from brainmoe.errors import BrainMoEError
 
 
 def _shapes(layout: Layout) -> dict[str, tuple[int, ...]]:
@@ -65,4 +66,6 @@ class Arrays:
         `connectivity` and `profile` come from the whole series, and the first two else from the graph.
         """
         name = f"{modality}_{kind}"
+        if not (self.folder / name).exists():
+            raise BrainMoEError("the run folder has since been used for other data or settings. Open the run again.")
         return np.asarray(np.memmap(self.folder / name, "<f4", "r")).reshape(-1, *_shapes(self.layout)[name])

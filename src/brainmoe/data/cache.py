@@ -8,7 +8,7 @@ from brainmoe.data.arrays import Arrays
 from brainmoe.data.check import NOT_IMPORTED, check_cohort, find_records
 from brainmoe.data.cohort import Cohort
 from brainmoe.data.participants import find_participants_table
-from brainmoe.files import code_fingerprint, fingerprint, read_saved_json, write_json
+from brainmoe.files import code_fingerprint, file_digest, fingerprint, read_checked, write_checked
 from brainmoe.study import CohortSettings, Study
 
 
@@ -26,15 +26,17 @@ def checked_cohort(study: Study) -> tuple[Cohort, Arrays]:
     for earlier in folder.parent.glob("cohort-*"):
         shutil.rmtree(earlier)
     cohort = check_cohort(study, folder).to_json()
-    write_json(folder / "cohort.json", {"cohort": cohort, "sizes": _sizes(folder), "code": code_fingerprint("data")})
-    return _opened(folder, read_saved_json(folder / "cohort.json"))
+    write_checked(
+        folder / "cohort.json", {"cohort": cohort, "arrays": _digests(folder), "code": code_fingerprint("data")}
+    )
+    return _opened(folder, read_checked(folder / "cohort.json") or {})
 
 
 def stored_cohort(folder: Path) -> tuple[Cohort, Arrays] | None:
     """None if it is missing, damaged or from another version."""
-    saved = read_saved_json(folder / "cohort.json")
-    whole = saved and saved["sizes"] == _sizes(folder) and saved.get("code") == code_fingerprint("data")
-    return _opened(folder, saved) if whole else None
+    saved = read_checked(folder / "cohort.json")
+    whole = saved and saved["code"] == code_fingerprint("data") and saved["arrays"] == _digests(folder)
+    return _opened(folder, saved) if saved and whole else None
 
 
 def _opened(folder: Path, saved: dict[str, Any]) -> tuple[Cohort, Arrays]:
@@ -50,5 +52,5 @@ def _stamp(path: Path) -> tuple[object, ...]:
     return path, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _sizes(folder: Path) -> dict[str, int]:
-    return {path.name: path.stat().st_size for path in folder.glob("[!.]*_*")}
+def _digests(folder: Path) -> dict[str, str]:
+    return {path.name: file_digest(path) for path in folder.glob("[!.]*_*")}

@@ -21,10 +21,16 @@ def standard_name(name: str) -> str:
     return _STANDARD_NAMES.get(_letters(name), name)
 
 
+def lab_names(standard: str, names: Iterable[str]) -> list[str]:
+    """Those of `names` that stand for the column `standard`, the best first."""
+    order = _LAB_NAMES[standard].split()
+    return sorted(
+        (name for name in names if _letters(name) in order), key=lambda name: (order.index(_letters(name)), len(name))
+    )
+
+
 def best_name(standard: str, names: Iterable[str]) -> str | None:
-    """Which of `names` serves as the column `standard`, if any does."""
-    found = {_letters(name): name for name in sorted(names, key=len, reverse=True)}
-    return next((found[spelling] for spelling in _LAB_NAMES[standard].split() if spelling in found), None)
+    return next(iter(lab_names(standard, names)), None)
 
 
 def _letters(name: str) -> str:

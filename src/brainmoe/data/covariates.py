@@ -1,60 +1,19 @@
 """Covariates as models and subgroups use them."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from brainmoe.data.cohort import Task
-from brainmoe.data.columns import QUANTITIES, best_name, standard_name
+from brainmoe.data.columns import QUANTITIES, lab_names, standard_name
 from brainmoe.data.participants import not_a_number
-from brainmoe.data.record import MODALITIES
 from brainmoe.data.tables import as_number
 from brainmoe.errors import BrainMoEError
 
 CATEGORIES = ("sex", "site")  # even where a lab codes them as numbers
 PROCESSING = ("head_model", "parcellation")  # from `brainmoe preprocess`
 _MOST_NUMERIC_LEVELS = 6
-
-
-@lru_cache(maxsize=32)
-def confound_table(task: Task) -> pd.DataFrame:
-    """All that could tell the classes apart without brain data, as far as it varies in this task."""
-    table = possible_confounds(task)
-    return table.loc[:, table.nunique(dropna=False) > 1]
-
-
-def suspect_table(task: Task, named: Sequence[str]) -> pd.DataFrame:
-    """The confounds, and any further covariates that the study suspects."""
-    confounds = confound_table(task)
-    further = typed_covariates(task, [name for name in named if name not in confounds])
-    copies = [name for name, values in further.items() if values.equals(confounds.get(standard_name(name)))]
-    return confounds.join(further.drop(columns=copies))
-
-
-def possible_confounds(task: Task) -> pd.DataFrame:
-    table = typed_covariates(task, [*CATEGORIES, *QUANTITIES, *PROCESSING])
-    for modality, name in MODALITIES.items():
-        table[f"{name} length"] = task.records[f"{modality}_points"].astype(float)
-        table[f"having {name}"] = task.records[f"has_{modality}"].astype(float)
-    return table
-
-
-def describe_covariates(covariates: pd.DataFrame, named: Sequence[str]) -> list[str]:
-    """Which are checked as confounds and which are not, so that an unknown column name cannot hide one."""
-    checked = [name for name in dict.fromkeys((*CATEGORIES, *QUANTITIES, *PROCESSING, *named)) if name in covariates]
-    gaps = covariates.isna().sum()
-    listed = ", ".join(
-        name + (f" (unknown for {gaps[name]} of {len(covariates)})" if gaps[name] else "") for name in checked
-    )
-    lines = [f"Checked as confounds: {listed or 'no covariate'}."]
-    if others := [name for name in covariates if name not in checked and standard_name(name) not in checked]:
-        lines.append(
-            f"Not checked: {', '.join(others)}. If one is sex, age, site or motion, rename it. "
-            "For any other, see remove_covariates."
-        )
-    return lines
 
 
 def typed_covariates(task: Task, names: Sequence[str], like: Task | None = None) -> pd.DataFrame:
@@ -82,14 +41,30 @@ def _is_quantity(name: str, values: pd.Series) -> bool:
 
 
 def _with_standard_names(covariates: pd.DataFrame) -> pd.DataFrame:
-    """A lab's `gender` is also `sex`, so that it is checked as a confound and a study can use either name."""
-    added = {}
+    """A lab's `gender` is also `sex`, so that it is checked as a confound and a study can use either name.
+
+    Further names for it fill its gaps, unless they contradict it.
+    """
+    merged = covariates.copy()
     for name in (*CATEGORIES, *QUANTITIES):
-        if (own := best_name(name, covariates)) and name not in covariates:
-            values = covariates[own]
-            in_months = "months" in own.lower()
-            added[name] = (as_numbers(values) / 12).map("{:.15g}".format, na_action="ignore") if in_months else values
-    return covariates.assign(**added)
+        for column in lab_names(name, covariates):
+            values = _in_standard_units(covariates[column])
+            if name not in merged:
+                merged[name] = values
+            elif not contradicts(covariates[column], merged[name]):
+                merged[name] = merged[name].where(merged[name].notna(), values)
+    return merged
+
+
+def _in_standard_units(values: pd.Series) -> pd.Series:
+    in_months = "months" in str(values.name).lower()
+    return (as_numbers(values) / 12).map("{:.15g}".format, na_action="ignore") if in_months else values
+
+
+def contradicts(values: pd.Series, standard: pd.Series) -> bool:
+    """Whether a lab's column differs from the standard one in a record that has both."""
+    both = pd.concat([_in_standard_units(values), standard], axis=1).dropna()
+    return any(first.casefold() != second.casefold() for first, second in both.to_numpy())
 
 
 def one_spelling(covariates: pd.DataFrame, like: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -120,6 +95,5 @@ def levels(values: pd.Series) -> pd.Series:
     if is_category or numbers.count() < values.count() or numbers.nunique() <= _MOST_NUMERIC_LEVELS:
         return values
     thirds = numbers.groupby(np.searchsorted(numbers.quantile([1 / 3, 2 / 3]), numbers))
-    digits = 4 if numbers.abs().max() < 1e4 else 12
-    named = thirds.transform(lambda own: f"third {own.name + 1}, {own.min():.{digits}g} to {own.max():.{digits}g}")
+    named = thirds.transform(lambda own: f"third {own.name + 1}, {own.min():.4g} to {own.max():.4g}")
     return named.where(numbers.notna())

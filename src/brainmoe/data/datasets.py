@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 
 from brainmoe.errors import RecordError
+from brainmoe.files import decode
 
 MAX_VALUES = 20_000_000
 _MAX_TEXT_BYTES, _MAX_NAME_BYTES = 1_000_000, 1_000
@@ -36,7 +37,7 @@ def safe_to_read(item: object, key: str) -> h5py.Dataset:
 
 def as_texts(value: Any) -> list[str]:
     items = np.ravel(value).tolist()
-    return [(item.decode() if isinstance(item, bytes) else str(item)).strip() for item in items]
+    return [(decode(item) if isinstance(item, bytes) else str(item)).strip() for item in items]
 
 
 def stored_texts(dataset: h5py.Dataset, key: str, in_cell: bool = False) -> list[str]:

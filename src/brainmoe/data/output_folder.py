@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from brainmoe.data.record import SUFFIXES
 from brainmoe.errors import BrainMoEError, list_some
-from brainmoe.files import file_digest, read_saved_json, write_json
+from brainmoe.files import file_digest, read_saved_json, take_lock, write_json
 
 _WRITTEN, _SCRATCH = ".written.json", ".brainmoe-scratch-"
 
@@ -19,6 +19,14 @@ def rewriting(folder: Path) -> Iterator[Path]:
 
     Records left from an earlier call would otherwise join the cohort unnoticed.
     """
+    if not (folder / _WRITTEN).exists():
+        _own_files(folder)  # so that not even a lock is left among a user's records
+    with take_lock(folder / ".lock", f"Another command is writing {folder}."), _swapping(folder) as scratch:
+        yield scratch
+
+
+def _own_files(folder: Path) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """By name, the digests that we noted and those of the files that are there."""
     written = read_saved_json(folder / _WRITTEN) or {}
     files = [path for path in folder.glob("[!.]*") if path.suffix.lower() in (*SUFFIXES, ".tsv")]
     present = {path.name: file_digest(path) for path in files}
@@ -27,7 +35,12 @@ def rewriting(folder: Path) -> Iterator[Path]:
             f"{folder} holds {list_some(sorted(foreign))}, which brainmoe did not write or which changed since. "
             "Choose a new folder."
         )
-    folder.mkdir(parents=True, exist_ok=True)
+    return written, present
+
+
+@contextmanager
+def _swapping(folder: Path) -> Iterator[Path]:
+    written, present = _own_files(folder)
     for abandoned in folder.glob(f"{_SCRATCH}*"):  # by a command that was killed
         shutil.rmtree(abandoned)
     with TemporaryDirectory(dir=folder, prefix=_SCRATCH) as scratch:

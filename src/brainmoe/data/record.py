@@ -224,7 +224,8 @@ def _read_facts(file: h5py.File) -> dict[str, list[str]]:
             # Motion by volume is no covariate, and a count of regions names none.
             if not is_numeric or (item.size == 1 and column_name(key) != "regions"):
                 facts[column_name(key)] = stored_texts(safe_to_read(item, key), key)
-    return facts | {column_name(key): as_texts(file.attrs[key]) for key in filter(_is_fact, file.attrs)}
+    attributes = {column_name(key): as_texts(file.attrs[key]) for key in filter(_is_fact, file.attrs)}
+    return facts | {name: values for name, values in attributes.items() if name == "regions" or len(set(values)) == 1}
 
 
 def _read_identity(file: h5py.File) -> Identity:

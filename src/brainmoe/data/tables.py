@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
-from brainmoe.data.columns import standard_name
+from brainmoe.data.columns import QUANTITIES, standard_name
 from brainmoe.errors import BrainMoEError, list_some
 from brainmoe.files import column_name, read_text, replacing
 
@@ -39,7 +39,7 @@ def read_table(path: Path, *key_columns: str) -> dict[int, Row]:
             for position, cells in enumerate(lines):
                 if set(keys).intersection(names := [spell(column_name(cell)) for cell in cells]):
                     rows = _rows_below(path, names, lines, position)
-                    for name in set(names).difference(keys):
+                    for name in (name for name in names if name not in keys and standard_name(name) not in QUANTITIES):
                         _drop_thousands_marks([row for row in rows.values() if name in row], name, separator)
                     return rows
     raise BrainMoEError(f"{path}: no header row has a {' or '.join(keys)} column. Add or rename that column.")
@@ -131,10 +131,11 @@ def _sheet_as_text(path: Path, values: Iterable[tuple[object, ...]]) -> list[lis
 def _drop_thousands_marks(rows: list[Row], name: str, separator: str) -> None:
     """Alone, 1,450 has a decimal comma. It has not beside 990 or 1,450.5, nor where commas separate the cells."""
     values = [row[name] for row in rows]
-    commas_group = separator == "," or any(len(value) == 3 and value.isdecimal() for value in values)
+    beside_hundreds = any(len(value) == 3 and value.isdecimal() for value in values)
+    groups = {",": separator == "," or beside_hundreds, r"\.": separator == ";" and beside_hundreds}
     for mark, decimal in ((",", r"\."), (r"\.", ","), (r"[\s'\u2019]", "[.,]")):
         grouped = re.compile(rf"-?(0|[1-9]\d{{0,2}}({mark}\d{{3}})*)({decimal}\d+)?")
-        if all(map(grouped.fullmatch, values)) and ((mark == "," and commas_group) or None in map(as_number, values)):
+        if all(map(grouped.fullmatch, values)) and (groups.get(mark) or None in map(as_number, values)):
             for row in rows:
                 row[name] = re.sub(mark, "", row[name])
             return

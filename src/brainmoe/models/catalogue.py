@@ -1,8 +1,6 @@
 """The models that a study can name. Their code, and torch, load only when one is fitted."""
 
 import pkgutil
-import runpy
-import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +10,8 @@ from typing import Any
 from brainmoe.data.layout import Layout
 from brainmoe.data.record import MODALITIES
 from brainmoe.errors import BrainMoEError, suggest
-from brainmoe.files import file_digest, slug
+from brainmoe.files import slug
+from brainmoe.models import own
 
 PROTOCOL, ABLATION, REFERENCE, OWN = "the protocol", "ablation", "reference", "your own"
 PLUS, GENERIC, REIMPLEMENTED, STAND_IN = "ours", "generic", "reimplemented", "stand-in"
@@ -59,12 +58,7 @@ class Model:
         if self.kind != OWN:
             return pkgutil.resolve_name(self.source)
         file, _, name = self.source.rpartition(":")
-        if (folder := str(Path(file).parent)) not in sys.path:
-            sys.path.append(folder)  # for the modules beside it
-        defined = runpy.run_path(file)
-        if name not in defined:
-            raise BrainMoEError(f"{file} defines no {name}. {suggest(name, defined)}")
-        return defined[name]
+        return own.load(Path(file), name, self.revision)
 
     def objection(self, layout: Layout) -> str | None:
         """Why this model cannot use a cohort, if it cannot."""
@@ -148,4 +142,4 @@ def _find(name: str) -> Model:
         raise BrainMoEError(f"models: there is no model '{name}'. {hint} Name one of your own as file.py:Name.")
     if not Path(file).is_file():
         raise BrainMoEError(f"models: {file} does not exist. Its path is relative to the study file.")
-    return Model(slug(attribute.lower()), attribute, OWN, name, revision=file_digest(Path(file)))
+    return Model(slug(attribute.lower()), attribute, OWN, name, revision=own.revision(Path(file)))

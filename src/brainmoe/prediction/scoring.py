@@ -12,7 +12,9 @@ import pandas as pd
 from brainmoe.data.arrays import Arrays
 from brainmoe.data.check import check_cohort
 from brainmoe.data.cohort import Cohort, Task
-from brainmoe.data.covariates import confound_table, one_spelling, possible_confounds, typed_covariates
+from brainmoe.data.columns import standard_name
+from brainmoe.data.confounds import confound_table, possible_confounds
+from brainmoe.data.covariates import one_spelling, typed_covariates
 from brainmoe.errors import BrainMoEError, list_some
 from brainmoe.prediction.ensembles import Ensembles
 from brainmoe.prediction.request import Request, seen_in
@@ -81,20 +83,30 @@ def _usable(ensembles: Ensembles, new: Task) -> tuple[list[Fit], list[str]]:
     """The fits to ask, and notes on the others. Without its covariates, Confounds would clear a confounded model."""
     fits: list[Fit] = []
     notes = [f"{model} still lacks folds for {task}, and was not used." for task, model in ensembles.unfinished]
-    given = possible_confounds(new)
     for (task, _), own in ensembles.fits.items():
-        needed = confound_table(own[0].task) if own[0].model.is_confounds else ()
-        if lacking := [name for name in needed if given[name].isna().all()]:
-            notes.append(f"Confounds could not be checked for {task}: the new records have no {', '.join(lacking)}.")
+        if own[0].model.is_confounds and (obstacle := _obstacle_to_confounds(new, own[0].task)):
+            notes.append(f"Confounds could not be checked for {task}: {obstacle}.")
         else:
             fits += own
     if "site" in ensembles.cohort.covariates and (
-        unseen := set(given.site.dropna()) - set(ensembles.cohort.covariates.site)
+        unseen := set(typed_covariates(new, ["site"]).site.dropna()) - set(ensembles.cohort.covariates.site)
     ):
         notes.append(f"Sites that the run has not seen: {len(unseen)}. No site effect is removed or modelled for them.")
     if not fits:
         raise BrainMoEError(" ".join(notes))
     return fits, notes
+
+
+def _obstacle_to_confounds(new: Task, training: Task) -> str | None:
+    known, given = confound_table(training), possible_confounds(new, like=training)
+    if lacking := [name for name in known if given[name].isna().all()]:
+        return f"the new records have no {', '.join(lacking)}"
+    texts = known.select_dtypes(exclude="number")
+    if recoded := [
+        name for name in texts if standard_name(name) != "site" and not given[name].isin(known[name].dropna()).any()
+    ]:
+        return f"the new records code {', '.join(recoded)} in another way"
+    return None
 
 
 def _mean_of_folds(cohort: Cohort, states: Sequence[str], answers: Sequence[Any]) -> pd.DataFrame:

@@ -53,7 +53,7 @@ def _reading(run: Run, points: int) -> str:
     length = f"as series of at least {points} points"
     if all(model.is_quick for model in run.plan.models):
         return f"{length}, which are used whole"
-    return f"{length}. Networks see the first {points}, while graphs and summaries are of the whole series"
+    return f"{length}. A network sees only the first {points}, while graphs and summaries are of the whole"
 
 
 def cohort_table(run: Run) -> Html:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from brainmoe.analysis.comparison import MAIN_BETTER, MAIN_WORSE, UNDECIDED, UNDEFINED
 from brainmoe.analysis.confounding import DOUBTFUL, HOLDS, UNCHECKED
-from brainmoe.data.covariates import suspect_table
+from brainmoe.data.confounds import suspect_table, with_gaps
 from brainmoe.data.record import MODALITIES
 from brainmoe.report.cohort import describe_cohort
 from brainmoe.report.display import MISSING, STATE_NAMES, Html, bullets, counted, paragraphs, table
@@ -23,7 +23,9 @@ _REFERENCES = {
 
 def summary(run: Run) -> Html:
     """The main model's result in words."""
-    outcomes = _scores(run).groupby("task", sort=False).apply(_outcome, include_groups=False)
+    outcomes = pd.Series(
+        {task: _outcome(own, _mostly_unknown(run, task)) for task, own in _scores(run).groupby("task", sort=False)}
+    )
     alike = outcomes.groupby(outcomes, sort=False)
     return paragraphs(*(f"{', '.join(tasks.index)}: {run.main.title} {outcome}." for outcome, tasks in alike))
 
@@ -47,7 +49,12 @@ def _scores(run: Run) -> pd.DataFrame:
     return run.of_main(run.against_chance).merge(checks, "left", ["task", "model", "state"], suffixes=("", "_balanced"))
 
 
-def _outcome(scores: pd.DataFrame) -> str:
+def _mostly_unknown(run: Run, task: str) -> list[str]:
+    gaps = suspect_table(run.tasks[task], run.study.remove_covariates).isna().mean()
+    return list(gaps.index[gaps > 0.5])
+
+
+def _outcome(scores: pd.DataFrame, unknown: list[str]) -> str:
     """One task's, by the worst verdict on any state that beats chance."""
     above = scores[scores.above]
     if above.empty:
@@ -63,6 +70,8 @@ def _outcome(scores: pd.DataFrame) -> str:
         return f"{beats}, but the result{inputs(doubtful, above)} is {' or '.join(doubtful.verdict.unique())}"
     if len(unsure := above[above.verdict != HOLDS]):
         return f"{beats}, but the result{inputs(unsure, above)} is not shown to hold with confounds held equal"
+    if unknown:
+        return f"{beats}, but most records have no {' or '.join(unknown)}, so a confound is not ruled out"
     return f"{beats}, and the result holds with confounds held equal"
 
 
@@ -96,7 +105,7 @@ def _interval(value: float, low: float, high: float) -> str:
 def _confound_notes(run: Run) -> list[str]:
     known: dict[str, list[str]] = {}
     for name, task in run.tasks.items():
-        known.setdefault(", ".join(suspect_table(task, run.study.remove_covariates).columns), []).append(name)
+        known.setdefault(", ".join(with_gaps(suspect_table(task, run.study.remove_covariates))), []).append(name)
     notes = [
         f"The confounds that were checked{'' if len(known) == 1 else ' for ' + ', '.join(tasks)}: {names or 'none'}."
         for names, tasks in known.items()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from importlib.metadata import version
 
 from brainmoe.data.atlas import DESIKAN_KILLIANY
-from brainmoe.data.covariates import suspect_table
+from brainmoe.data.confounds import suspect_table
 from brainmoe.data.record import MODALITIES
 from brainmoe.preprocess.eeg.settings import EEGSettings
 from brainmoe.preprocess.fmri.settings import FMRISettings
@@ -61,8 +61,9 @@ def design(run: Run) -> list[str]:
 def departures(run: Run) -> str:
     study, layout = run.study, run.cohort.layout
     names = ["split"] if study.split == "site" else ["repeats", "folds"]
-    if _networks(run):
-        names += [*Recipe.model_fields, "width", "dropout"]
+    networks = _networks(run)
+    used = {name for fit in run.fits if fit.model.name in networks for name in fit.settings}
+    names += [name for name in (*Recipe.model_fields, "width", "dropout") if name in used]
     pairs = [(name, getattr(study, name), Study.model_fields[name].default) for name in names]
     pairs += [("regions", len(layout.regions), len(DESIKAN_KILLIANY))]
     changed = [f"{name} {ours} (the paper has {theirs})" for name, ours, theirs in pairs if ours != theirs]
@@ -118,7 +119,7 @@ def _models(run: Run) -> list[str]:
     titles = _listed(model.title for model in fitted.values())
     sentences = [f"The models were {titles}, on the same folds." if len(fitted) > 1 else f"The model was {titles}."]
     sentences += [text for name, text in _MODELS.items() if name in fitted]
-    if networks := _networks(run):
+    if _networks(run):
         sentences.append(
             f"Networks were trained for {counted(study.epochs, 'epoch')} with AdamW (learning rate "
             f"{study.learning_rate}, weight decay {study.weight_decay}, batches of {study.batch_size}) on a "
@@ -126,11 +127,21 @@ def _models(run: Run) -> list[str]:
         )
     if slower := [model.title for model in fitted.values() if model.learning_rate_scale != 1]:
         sentences.append(f"{' and '.join(slower)} had a tenth of that rate.")
-    if networks - {run.plan.models[0].name} and (study.comparison_repeats or study.comparison_tasks):
-        tasks = ", ".join(study.comparison_tasks or run.tasks)
-        repeats = counted(min(run.plan.repeats, study.comparison_repeats or run.plan.repeats), "repetition")
-        sentences.append(f"Networks other than the main model had {repeats}, on {tasks}.")
-    return sentences
+    return sentences + _shortened(run)
+
+
+def _shortened(run: Run) -> list[str]:
+    """The models that had fewer repetitions or tasks than the main one."""
+    titles: dict[tuple[int, tuple[str, ...]], list[str]] = {}
+    for model in run.plan.models:
+        if own := [fit for fit in run.fits if fit.model is model]:
+            extent = max(fit.repeat for fit in own), tuple(dict.fromkeys(fit.task.name for fit in own))
+            titles.setdefault(extent, []).append(model.title)
+    return [
+        f"{_listed(names)} had only {counted(repeats, 'repetition')}, on {_listed(tasks)}."
+        for (repeats, tasks), names in titles.items()
+        if (repeats, tasks) != (run.plan.repeats, tuple(run.tasks))
+    ]
 
 
 def _statistics(run: Run) -> list[str]:
@@ -139,9 +150,11 @@ def _statistics(run: Run) -> list[str]:
         "corrected test with Holm's adjustment, and on an interval that excludes zero difference."
     ]
     if run.confounding.balanced_auc.sub(run.confounding.auc).abs().gt(1e-9).any():
-        tables = (suspect_table(task, run.study.remove_covariates) for task in run.tasks.values())
+        tables = [suspect_table(task, run.study.remove_covariates) for task in run.tasks.values()]
         names = _listed(dict.fromkeys(name for table in tables for name in table))
         sentences.append(f"Held-out predictions were scored again under overlap weights that balance {names}.")
+        if any(table.isna().any(axis=None) for table in tables):
+            sentences.append("Some records lacked some of these, and only the known values could be balanced.")
     sentences += [
         f"{run.model(name).title} was refitted on {count} shuffles of the participants' labels."
         for name, count in run.plan.permutations.items()

@@ -6,7 +6,7 @@ import pandas as pd
 
 from brainmoe.analysis import confounding
 from brainmoe.analysis.metrics import CELL
-from brainmoe.data.covariates import suspect_table
+from brainmoe.data.confounds import suspect_table, with_gaps
 from brainmoe.report.display import MISSING, STATE_NAMES, Html, bullets, counted, p_value, paragraphs, percent, table
 from brainmoe.run import Run
 from brainmoe.training.folds import held_out_sites
@@ -19,7 +19,7 @@ NO_PERMUTATIONS = (
 
 def _confound_sentences(run: Run, task: str) -> list[str]:
     """What holding the confounds equal does to the main model, in each state in which it beats chance."""
-    names = ", ".join(suspect_table(run.tasks[task], run.study.remove_covariates).columns)
+    names = ", ".join(with_gaps(suspect_table(run.tasks[task], run.study.remove_covariates)))
     openings = {
         confounding.EXPLAINED: f"The result is explained by confounds ({names}). With them held equal, AUC falls to",
         confounding.HOLDS: f"The result holds with confounds ({names}) held equal: AUC is then",

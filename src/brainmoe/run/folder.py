@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import pandas as pd
@@ -12,11 +13,13 @@ import pandas as pd
 from brainmoe.data.tables import spreadsheet_safe
 from brainmoe.errors import BrainMoEError, list_some
 from brainmoe.files import SCRATCH_PATTERN, file_digest, fingerprint, read_saved_json, replacing, take_lock, write_json
+from brainmoe.progress import announce
 from brainmoe.study import Study
 
 FORMAT_VERSION = 1
 OWN = ("tables", "figures", "site", "fits", "cache", "build")
 _FORMAT = "brainmoe_run_format"
+_SIGN = ".brainmoe-run"  # empty, so that no crash can damage it
 _TABLES_WITH_FIXED_COLUMNS = ("predictions", "occlusion", "exclusions")
 # Inherited by the notebooks that a run starts, which work under its lock.
 _HELD = "BRAINMOE_HELD_RUN"
@@ -34,7 +37,7 @@ class RunFolder:
                 f"output ({self.path}) overlaps data. Choose an output apart from the records and their table."
             )
         foreign = [name for name in (*OWN, self._marker.name) if (self.path / name).exists()]
-        if foreign and not self._saved():
+        if foreign and not self._saved() and not (self.path / _SIGN).exists():
             raise BrainMoEError(
                 f"{self.path} is not a brainmoe run, and a run would replace its {list_some(foreign)}. "
                 "Choose another output."
@@ -54,11 +57,21 @@ class RunFolder:
         with take_lock(self.path / ".lock", f"Another run is using {self.path}."):
             os.environ[_HELD] = str(self.path)
             try:
-                if not self._marker.exists():
+                (self.path / _SIGN).touch()
+                if not self._saved():
+                    self._set_aside()
                     write_json(self._marker, {_FORMAT: FORMAT_VERSION, "written": []})
                 yield
             finally:
                 os.environ[_HELD] = held_before
+
+    def _set_aside(self) -> None:
+        """With run.json lost, nothing tells stale outputs from a user's own files. The fits are not affected."""
+        if found := [self.path / name for name in ("tables", "figures", "site") if (self.path / name).exists()]:
+            aside = Path(mkdtemp(dir=self.path, prefix="set_aside_"))
+            for path in found:
+                path.rename(aside / path.name)
+            announce(f"{self._marker} was missing or damaged. The earlier tables, figures and site are now in {aside}.")
 
     def sweep(self) -> None:
         """Remove the half-written files of a run that was killed."""
@@ -78,7 +91,9 @@ class RunFolder:
 
     def remember(self, study: Study, cohort_cache: Path) -> None:
         """Note what `predict` needs to use this folder without the study file."""
-        write_json(self._marker, self._saved() | {"study": study.model_dump(mode="json"), "cache": cohort_cache.name})
+        saved, notes = self._saved(), {"study": study.model_dump(mode="json"), "cache": cohort_cache.name}
+        if saved | notes != saved:
+            write_json(self._marker, saved | notes)
 
     def seal(self, key: str) -> None:
         """Note that the tables, figures and site are complete for `key`."""

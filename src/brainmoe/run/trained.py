@@ -12,7 +12,7 @@ from brainmoe.data.atlas import full_name
 from brainmoe.data.cache import checked_cohort
 from brainmoe.data.cohort import Task
 from brainmoe.errors import BrainMoEError, suggest
-from brainmoe.files import code_fingerprint, fingerprint, read_saved_json, write_json
+from brainmoe.files import code_fingerprint, fingerprint, read_checked, write_checked
 from brainmoe.models.catalogue import Model
 from brainmoe.run.folder import RunFolder
 from brainmoe.study import Study
@@ -42,7 +42,6 @@ class Trained:
             analyses = self.plan.subgroups, self.plan.permutations, study.remove_covariates, study.resamples
             self.key = fingerprint(cohort_key, fits, analyses, self.plan.region_titles)
             self.save_table("exclusions", exclusions)
-            self.folder.remember(study, self.arrays.folder)
 
     def about(self, model: str) -> Self:
         """This run with another of its models as the main one. With no name, the study's own."""
@@ -102,6 +101,7 @@ class Trained:
         """The run folder, locked and rid of any other settings' tables, figures and site."""
         with self.folder.locked():
             self.folder.describe(results=self.key)
+            self.folder.remember(self.study, self.arrays.folder)
             yield self.folder.path
 
     def save_table(self, name: str, table: pd.DataFrame) -> None:
@@ -119,10 +119,10 @@ class Trained:
 
         def load() -> pd.DataFrame:
             path = self.folder.path / f"cache/{name}.json"
-            saved = read_saved_json(path)
+            saved = read_checked(path)
             if not saved or saved["key"] != self.results_key:
                 saved = {"key": self.results_key, "table": compute().to_dict("list")}
-                write_json(path, saved)
+                write_checked(path, saved)
             return pd.DataFrame(saved["table"])
 
         return self._once(name, load)

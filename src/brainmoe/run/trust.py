@@ -5,7 +5,7 @@ import pandas as pd
 from brainmoe.analysis import calibration, confounding, permutation
 from brainmoe.analysis.metrics import CELL
 from brainmoe.analysis.permutation import Shuffle
-from brainmoe.data.covariates import suspect_table
+from brainmoe.data.confounds import suspect_table
 from brainmoe.progress import announce, duration
 from brainmoe.run.scores import Scored
 from brainmoe.training.dispatch import run_on_fits, workers_for
@@ -24,8 +24,9 @@ class Scrutinised(Scored):
             rows = [
                 (shuffle.first.task.name, shuffle.first.model.name, shuffle.number, measure, part, value)
                 for shuffle in shuffles
-                for measure, by_part in (shuffle.saved() or {}).items()
-                for part, value in by_part.items()
+                for saved in [shuffle.saved() or {}]
+                for measure in ("auc", "top_region")
+                for part, value in saved[measure].items()
             ]
             return pd.DataFrame(rows, columns=["task", "model", "permutation", "measure", "of", "value"])
 

@@ -7,7 +7,7 @@ from importlib.metadata import version
 import numpy as np
 from safetensors.numpy import save
 
-from brainmoe.files import file_digest, fingerprint, replacing, write_json
+from brainmoe.files import file_digest, replacing, write_checked
 from brainmoe.training.fits import FORMAT_VERSION, Fit
 from brainmoe.training.fitting import held_out_predictions, learner_for, working_on
 from brainmoe.training.inputs import Inputs
@@ -39,7 +39,7 @@ def save_fit(learner: Learner, seconds: float) -> None:
         "seconds": seconds,
         "weights_sha256": file_digest(fit.weights_file),
     }
-    write_json(fit.summary_file, summary | {"checksum": fingerprint(summary)})
+    write_checked(fit.summary_file, summary)
 
 
 def seconds_per_record(fit: Fit) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator, clone
 
-from brainmoe.data.covariates import confound_table, possible_confounds
+from brainmoe.data.confounds import confound_table, possible_confounds
 from brainmoe.data.summaries import edges
 from brainmoe.errors import BrainMoEError
 from brainmoe.training.fits import Fit
@@ -56,7 +56,8 @@ class EstimatorLearner(Learner):
     def _table(self, inputs: Inputs, positions: np.ndarray) -> Any:
         modalities = self.fit.layout.points
         if self.fit.model.is_confounds:
-            return possible_confounds(inputs.task)[confound_table(self.fit.task).columns].iloc[positions]
+            table = possible_confounds(inputs.task, like=self.fit.task)
+            return table[confound_table(self.fit.task).columns].iloc[positions]
         if self.fit.model.table == "covariances":
             return np.stack([inputs.take(modality, "covariance", positions) for modality in modalities], axis=1)
         return np.hstack([edges(inputs.take(modality, "graph", positions)) for modality in modalities], dtype=float)
@@ -64,7 +65,7 @@ class EstimatorLearner(Learner):
 
 def _squash(margins: np.ndarray) -> np.ndarray:
     """The logistic function, with slower tails beyond 10: large margins would otherwise all tie at 1."""
-    size = np.abs(margins)
+    size = np.where(np.isfinite(margins), np.abs(margins), np.nan)
     tail = expit(-np.minimum(size, 10)) * 10 / np.maximum(size, 10)
     return np.where(margins < 0, tail, 1 - tail)
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from brainmoe.data.arrays import Arrays
 from brainmoe.data.cohort import STATES, Task
-from brainmoe.data.covariates import confound_table
+from brainmoe.data.confounds import confound_table
 from brainmoe.data.layout import Layout
 from brainmoe.errors import BrainMoEError
-from brainmoe.files import file_digest, fingerprint, read_saved_json, slug
+from brainmoe.files import file_digest, fingerprint, read_checked, slug
 from brainmoe.models.catalogue import PLUS, Model
 from brainmoe.study import Recipe, Study
 from brainmoe.training.folds import assign_folds, assign_sites, fold_count
@@ -122,13 +122,10 @@ class Fit:
 
     def summary(self) -> dict[str, Any] | None:
         """What the fit saved, or None if it is unfinished, damaged or from other folds."""
-        saved = read_saved_json(self.summary_file)
-        if not isinstance(saved, dict):
+        if not (saved := read_checked(self.summary_file)):
             return None
-        if saved.get("format_version", 0) > FORMAT_VERSION:
+        if saved["format_version"] > FORMAT_VERSION:
             raise BrainMoEError(f"{self.summary_file}: a newer brainmoe wrote this. Upgrade brainmoe.")
-        content = {name: value for name, value in saved.items() if name != "checksum"}
-        whole = saved.get("checksum") == fingerprint(content) and self.weights_file.exists()
         # The key holds the folds' seed. Another splitter could deal them otherwise, and a mix of two deals would leak.
-        whole = whole and saved["test"]["index"] == self.tested.tolist()
+        whole = saved["test"]["index"] == self.tested.tolist() and self.weights_file.exists()
         return saved if whole and file_digest(self.weights_file) == saved["weights_sha256"] else None

@@ -35,7 +35,7 @@ def restored(fit: Fit) -> Learner:
     """A finished fit's model."""
     learner = learner_for(fit)
     learner.restore(load_file(fit.weights_file))
-    if fit.model.kind == OWN:  # the modules that it imports may have changed since
+    if fit.model.kind == OWN:  # what it reads, or an installed library, may have changed since
         before, now = (
             own["probability"] for own in ((fit.summary() or {})["predictions"], held_out_predictions(learner))
         )
@@ -67,7 +67,8 @@ def held_out_predictions(learner: Learner) -> dict[str, list[Any]]:
     scores = learner.predict(learner.inputs, fit.tested)
     states, columns = np.nonzero(fit.allowed[:, fit.tested])
     if not np.isfinite(scores.probabilities[states, columns]).all():
-        raise BrainMoEError("a prediction is not a number. Lower learning_rate.")
+        mend = "Lower learning_rate." if learner.loss else "Check what the model returns."
+        raise BrainMoEError(f"a prediction is not a finite number. {mend}")
     records = fit.task.records.iloc[fit.tested[columns]]
     gates = [] if scores.gates is None else scores.gates[states, columns].T.tolist()
     return {

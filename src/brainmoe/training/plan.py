@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from brainmoe.data.arrays import Arrays
 from brainmoe.data.atlas import canonical_name
 from brainmoe.data.cohort import Cohort, Task
-from brainmoe.data.covariates import CATEGORIES, confound_table
+from brainmoe.data.confounds import confound_table
+from brainmoe.data.covariates import CATEGORIES
 from brainmoe.errors import BrainMoEError, suggest
 from brainmoe.files import column_name
 from brainmoe.models.catalogue import ABLATION, PLUS, PROTOCOL, Model, find_models

@@ -207,3 +207,13 @@ def test_a_parcellation_that_was_not_fetched_does_not_give_way_to_the_atlas(tmp_
         (tmp_path / name).symlink_to("absent")
     (found,) = find(tmp_path, [f"{RUN}_{BOLD}", f"{RUN}_{MNI}_{BOLD}"])
     assert sources(tmp_path, found) == {f"{RUN}_{BOLD}", *FREESURFER}
+
+
+@pytest.mark.parametrize("variants", [[], [f"{MNI}_desc-preproc"]])
+def test_cleaned_and_uncleaned_images_of_one_name_are_never_mixed(tmp_path, variants):
+    files = images(1, f"{MNI}_desc-preproc") + images(2, f"{MNI}_desc-preproc")
+    find(tmp_path, files)
+    sidecar = tmp_path / files[0].replace(".nii.gz", ".json")
+    sidecar.write_text(json.dumps({"CpacProvenance": ["nuisance_regression"]}))
+    with pytest.raises(BrainMoEError, match="not all cleaned"):
+        find(tmp_path, [], variants=variants)

@@ -15,9 +15,13 @@ _DAMAGED = -1  # ranks first, so that a damaged sidecar excludes its run and doe
 def choose_images(root: Path, runs: list[list[Inputs]], settings: FMRISettings) -> list[Inputs]:
     """One for each run, even where none will do: extracting it then reports why."""
     shortlists = [_shortlist(options, settings) for options in runs]
+    usable = [options for options in shortlists if _is_usable(options[0], settings)]
+    kinds = {(option.bold.variant, option.is_cleaned) for options in usable for option in options}
+    if len(dict(kinds)) < len(kinds):
+        mend = "No setting can tell them apart. Process everyone with one C-PAC pipeline."
+        raise _refusal(root, "have one name and were not all cleaned", usable, mend)
     if settings.variants:
         return [options[0] for options in shortlists]
-    usable = [options for options in shortlists if _is_usable(options[0], settings)]
     if len({_fork(option) for options in usable for option in options}) > 1:
         raise _refusal(root, "were processed in several ways", usable)
     variants = {}
@@ -61,13 +65,13 @@ def _fork(option: Inputs) -> tuple[object, ...]:
     return option.is_cleaned, *map(option.bold.entities.get, _FORKS)
 
 
-def _refusal(root: Path, cause: str, runs: list[list[Inputs]]) -> BrainMoEError:
+def _refusal(root: Path, cause: str, runs: list[list[Inputs]], mend: str = "") -> BrainMoEError:
     options = [option for run in runs for option in run]
     kinds = defaultdict(list)
     for option in options:
         kinds[option.bold.variant + ", cleaned by C-PAC" * option.is_cleaned].append(option.bold.participant_id)
     listing = "".join(f"\n  {kind}: {list_some(dict.fromkeys(people), 3)}" for kind, people in sorted(kinds.items()))
-    mend = "Set the fMRI setting `variants` to a list of the one to take. A run that lacks it is then excluded."
     if len(strategies := sorted({option.bold.entities.get("reg", "") for option in options} - {""})) > 1:
-        mend = f"Set `cpac_regressors` to one of: {list_some(strategies)}."
+        mend = mend or f"Set `cpac_regressors` to one of: {list_some(strategies)}."
+    mend = mend or "Set the fMRI setting `variants` to a list of the one to take. A run that lacks it is then excluded."
     return BrainMoEError(f"{root}: the images {cause}, which changes the graphs.{listing}\n{mend}")
