@@ -47,7 +47,9 @@ def test_init_writes_a_study_that_fits_and_never_overwrites(tmp_path, monkeypatc
     assert main(["init", "my data #1"]) == 0
     study = Study.load("study.yml")
     assert (study.tasks, study.points.eeg, study.points.fmri) == ({"autism": 4, "label_7": 7}, 20, 30)
-    assert main(["check", "study.yml"]) == 0
+    assert (
+        main(["check", "study.yml"]) == 0 and "Task label_7 (label 7): 6 cases, 6 controls" in capsys.readouterr().out
+    )
     assert main(["init", "my data #1"]) == 1
     assert "study.yml exists" in capsys.readouterr().err
 

@@ -3,6 +3,7 @@ import pytest
 from brainmoe import BrainMoEError, Study
 from brainmoe.book.reference import api_page, settings_page
 from brainmoe.book.staging import SOURCES
+from brainmoe.models.catalogue import find_models
 
 
 def load(tmp_path, text, encoding="utf-8"):
@@ -55,3 +56,25 @@ def test_the_generated_pages_are_current():
     assert (SOURCES / "book/settings.md").read_text(encoding="utf-8") == settings_page(), "run `make reference`"
     assert (SOURCES / "book/api.md").read_text(encoding="utf-8") == api_page(), "run `make reference`"
     assert "\n: \n" not in api_page()  # a public name with no docstring
+
+
+@pytest.mark.parametrize(
+    ("line", "mend"),
+    [
+        ("tasks: {epilepsy:1}", "a space after the colon"),
+        ("title: TLE: a study", "a colon in quotes"),
+        ("folds: 3\nfolds: 4", "set twice. Keep one"),
+        ("split: loso", "There are: participants, site"),
+    ],
+)
+def test_a_slip_in_the_study_file_names_its_mend(tmp_path, line, mend):
+    (tmp_path / "study.yml").write_text(f"data: cohort\n{line}")
+    with pytest.raises(BrainMoEError, match=mend):
+        Study.load(tmp_path / "study.yml")
+
+
+def test_models_may_be_listed_by_title_and_without_brackets():
+    assert [model.name for model in find_models(Study(data=".", models="BrainMoE+, svm").models)] == [
+        "brainmoe_plus",
+        "svm",
+    ]

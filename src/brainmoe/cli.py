@@ -138,8 +138,10 @@ def _report_import(imported: "Imported", output: Path) -> int:
     written, left_out = len(imported.region_counts), len(imported.problems)
     print(f"Wrote {written} records of {regions} regions to {output}. Rows left out: {left_out}.")
     if imported.unlabelled:
-        print(f"Rows with no label, which can be predicted but not trained on: {imported.unlabelled}.")
-        print("To train on them, put the diagnoses in a column named label, with 0 for controls.")
+        print(
+            f"Lines with no label, which can be predicted but not trained on: {list_some(imported.unlabelled)}. "
+            "To train on them, fill in a column named label, with 0 for controls."
+        )
     return int(bool(imported.problems))
 
 

@@ -25,10 +25,11 @@ class RecordError(BrainMoEError):
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:
-    """A sentence that offers the valid name nearest to a mistyped one."""
+    """A sentence that offers the valid name nearest to a mistyped one or, if none is near, lists them."""
     by_lower_case = {option.lower(): option for option in valid}
-    nearest = get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0)
-    return f"Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
+    if nearest := get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.55):
+        return f"Did you mean '{by_lower_case[nearest[0]]}'?"
+    return f"There are: {list_some(by_lower_case.values(), 30)}." if by_lower_case else ""
 
 
 def list_some(names: Iterable[object], most: int = 5) -> str:

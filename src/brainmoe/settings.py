@@ -67,7 +67,9 @@ class _TextLoader(yaml.BaseLoader):
         names = [key.value for key, _ in node.value]
         for position, (key, _) in enumerate(node.value):
             if key.value in names[:position]:
-                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is set twice", problem_mark=key.start_mark)
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{key.value}' is set twice", problem_mark=key.start_mark, note="Keep one."
+                )
         return super().construct_mapping(node, deep)
 
 
@@ -78,13 +80,20 @@ def read_settings(path: Path) -> dict[str, Any]:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
-        hint = QUOTE_HINT if re.search(r"[\[,] *#", text) else "Write `name: value`, and indent with spaces."
-        raise BrainMoEError(f"{path}{where}: {getattr(error, 'problem', error)}. {hint}") from None
+        raise BrainMoEError(f"{path}{where}: {getattr(error, 'problem', error)}. {_hint(error, text)}") from None
     if not isinstance(given, dict):
         raise BrainMoEError(f"{path}: expected lines of `name: value`. `brainmoe init DATA` writes them.")
     if re.search(r"^drop_regions: *#\S", text, re.MULTILINE):
         raise BrainMoEError(f"{path}: drop_regions holds only a comment. {QUOTE_HINT}")
     return given
+
+
+def _hint(error: yaml.YAMLError, text: str) -> str:
+    if note := getattr(error, "note", None):
+        return note
+    if re.search(r"[\[,] *#", text):
+        return QUOTE_HINT
+    return "Write `name: value`, indent with spaces, and put a value that holds a colon in quotes."
 
 
 def _describe(problem: Any) -> str:
@@ -94,6 +103,8 @@ def _describe(problem: Any) -> str:
         return f"{setting}: {message}" if setting else message
     if problem["type"] == "missing":
         return f"{setting} is required."
+    if problem["input"] == "" and ":" in str(problem["loc"][-1]):
+        return f"{setting}: put a space after the colon."
     options = re.findall(r"'(.+?)'", problem["msg"]) if problem["type"] == "literal_error" else []
     hint = suggest(str(problem["input"]), options)
     return f"{setting}: {problem['msg']}, not {problem['input']!r}. {hint}".strip()

@@ -131,8 +131,8 @@ class Design(Settings):
         "models", "comparison_tasks", "subgroups", "remove_covariates", "permutation_models", mode="before"
     )
     @classmethod
-    def accept_a_single_name(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str) else given
+    def accept_names_without_brackets(cls, given: Any) -> Any:
+        return given.split(",") if isinstance(given, str) else given
 
     @field_validator("remove_covariates")
     @classmethod

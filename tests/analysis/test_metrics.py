@@ -73,3 +73,12 @@ def test_the_corrected_test_and_holm_by_hand():
     assert corrected_p(differences, 5) == pytest.approx(2 * stats.t.sf(0.3 / (0.025 * (1 / 5 + 1 / 4)) ** 0.5, 4))
     assert (corrected_p(np.zeros(5), 5), corrected_p(np.full(5, 0.1), 5)) == (1, 1 / 16)
     np.testing.assert_allclose(holm([0.04, np.nan, 0.01, 0.03]), [0.06, np.nan, 0.03, 0.06])
+
+
+def test_a_flawless_or_hopeless_rate_gets_the_exact_binomial_interval():
+    labels = np.repeat([1, 0], [7, 8])
+    table = summary(predictions(labels, 0.6 + 0.2 * labels, 1)).loc["record"][["low", "high"]]
+    caught, cleared = (tuple(stats.binomtest(right, count).proportion_ci()) for right, count in ((7, 7), (0, 8)))
+    assert tuple(table.loc["sensitivity"]) == pytest.approx(caught) == tuple(table.loc["auc"])
+    assert tuple(table.loc["specificity"]) == pytest.approx(cleared)
+    assert tuple(table.loc["balanced_accuracy"]) == pytest.approx(np.mean([caught, cleared], axis=0))

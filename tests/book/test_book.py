@@ -129,3 +129,11 @@ def test_the_prediction_notebook_shows_a_validation_and_no_id(run_folder, tmp_pa
     subprocess.run([*command, *parameters], cwd=tmp_path, check=True, capture_output=True)
     shown = (tmp_path / "out.ipynb").read_text(encoding="utf-8")
     assert "Cases, controls" in shown and "sub-sim" not in shown and (tmp_path / "new_validation.html").exists()
+
+
+def test_advice_on_a_figure_goes_where_the_figure_is_absent(run_folder):
+    def text(page):
+        return (run_folder / f"site/notebooks/{page}.html").read_text(encoding="utf-8")
+
+    advice = "gives the published equations"
+    assert advice in text("08_figures") and advice not in text("08_figures_brainmoe_plus")

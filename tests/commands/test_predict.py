@@ -170,3 +170,10 @@ def test_confounds_that_are_coded_anew_are_not_scored_as_harmless(tmp_path):
     quick_run(tmp_path, models=["svm", "confounds"]).train()
     prediction = predict(tmp_path / "run", tmp_path / "new")
     assert set(prediction.table.model) == {"svm"} and "code sex in another way" in prediction.notes[0]
+
+
+def test_labels_that_no_task_has_are_counted(run, tmp_path):
+    for number in (100, 101, 102):
+        write_record(tmp_path / f"{number}.h5", make_record(number, 2, f"sub-{number}", covariates={"age": "9"}))
+    (note,) = predict(run.folder.path, tmp_path, models=["svm"]).notes
+    assert "validate nothing: 3 (label 2). In this run, controls are 0 and cases 4." in note

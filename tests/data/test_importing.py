@@ -8,7 +8,7 @@ import pytest
 from cohorts import SHARED, needs_shared
 from scipy.io import savemat
 
-from brainmoe import BrainMoEError, Study, import_records, read_record
+from brainmoe import BrainMoEError, Study, import_records, read_record, simulate
 from brainmoe.data.check import check_cohort
 from brainmoe.data.importing.abide import fetch_abide
 from brainmoe.data.output_folder import rewriting
@@ -150,12 +150,30 @@ def test_a_damaged_matlab_file_is_a_bad_row(tmp_path):
 
 
 def test_a_folder_that_is_being_written_is_refused_and_a_users_own_gets_no_lock(tmp_path):
-    with rewriting(tmp_path / "out") as scratch:
+    with rewriting(tmp_path / "out", "import") as scratch:
         (scratch / "a.tsv").write_text("first")
-        with pytest.raises(BrainMoEError, match="Another command is writing"), rewriting(tmp_path / "out"):
+        with pytest.raises(BrainMoEError, match="Another command is writing"), rewriting(tmp_path / "out", "import"):
             pass
     assert (tmp_path / "out/a.tsv").read_text() == "first"
     (tmp_path / "mine.tsv").touch()
-    with pytest.raises(BrainMoEError, match="did not write"), rewriting(tmp_path):
+    with pytest.raises(BrainMoEError, match="did not write"), rewriting(tmp_path, "import"):
         pass
     assert sorted(path.name for path in tmp_path.iterdir()) == ["mine.tsv", "out"]
+
+
+def test_a_graph_is_not_taken_for_a_series(tmp_path):
+    np.save(tmp_path / "a.npy", np.corrcoef(VALUES))
+    with pytest.raises(BrainMoEError, match="List it under fmri_graph"):
+        imported(tmp_path, "fmri", "a.npy", regions_in="rows")
+    np.save(tmp_path / "a.npy", 1e-22 * VALUES[:3])
+    assert imported(tmp_path, "fmri", "a.npy", regions_in="rows").series["fmri"].shape == (3, 3)
+
+
+def test_imported_records_are_not_replaced_by_simulated_ones_or_written_among_their_sources(tmp_path):
+    np.save(tmp_path / "a.npy", VALUES)
+    imported(tmp_path, "fmri", "a.npy")
+    with pytest.raises(BrainMoEError, match="records of `brainmoe import`"):
+        simulate(tmp_path / "out", scale=0.01)
+    with pytest.raises(BrainMoEError, match="a folder of their own"):
+        import_records(tmp_path / "records.csv", tmp_path)
+    assert [path.name for path in tmp_path.rglob("*.h5")] == ["sub-01.h5"]

@@ -8,7 +8,7 @@ import pytest
 from cohorts import make_cohort, make_record, quick_run
 from filelock import FileLock
 
-from brainmoe import BrainMoEError, read_record, simulate, write_record
+from brainmoe import BrainMoEError, predict, read_record, simulate, write_record
 from brainmoe.data.simulation.cohort import planted_regions
 from brainmoe.training import fits
 from brainmoe.training.fitting import restored
@@ -125,7 +125,9 @@ def test_tables_of_other_settings_never_linger(folder):
     first = (folder / "run/tables/predictions.csv").read_text()
     assert first.startswith("task,model,state,repeat,fold,participant_id,record_id,label,probability\n")
     (folder / "run/tables/mine.csv").touch()
-    quick_run(folder, epochs=3)
+    changed = quick_run(folder, epochs=3)
+    assert (folder / "run/tables/predictions.csv").exists() and len(predict(folder / "run", folder / "data").table)
+    changed.train()
     assert {path.name for path in (folder / "run/tables").iterdir()} == {"exclusions.csv", "mine.csv"}
     quick_run(folder).evaluate()
     assert (folder / "run/tables/predictions.csv").read_text() == first

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from brainmoe.analysis.metrics import auc, resample_participants
+from brainmoe.analysis.metrics import auc, auc_within_reach, resample_participants
 
 HOLDS, EXPLAINED, INSEPARABLE = "holds", "explained by confounds", "inseparable from confounds"
 UNSURE, NOTHING_TO_EXPLAIN, UNCHECKED = "not shown to hold", "nothing to explain", "no confound is known"
@@ -57,7 +57,8 @@ def hold_confounds_equal(cell: pd.DataFrame, confounds: pd.DataFrame, above: boo
     if alike < min(FEWEST_ALIKE, shares.groupby(records.label).sum().min() / 4):
         return result | {"verdict": INSEPARABLE if above else NOTHING_TO_EXPLAIN}
     balanced = pooled(overlap)
-    low, high = np.nanquantile(balanced[1:], [0.025, 0.975])
+    smaller_class = records.groupby("label").participant_id.nunique().min()
+    low, high = auc_within_reach(np.nanquantile(balanced[1:], [0.025, 0.975]), smaller_class)
     loss_low = np.nanquantile((plain - balanced)[1:], 0.025)
     outcomes = [not above, confounds.columns.empty, low > 0.5, loss_low > 0]
     verdict = np.select(outcomes, [NOTHING_TO_EXPLAIN, UNCHECKED, HOLDS, EXPLAINED], UNSURE).item()

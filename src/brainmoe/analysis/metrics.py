@@ -6,6 +6,7 @@ import pandas as pd
 THRESHOLD = 0.5
 PAPER_METRICS = ("auc", "accuracy", "balanced_accuracy", "f1", "sensitivity", "specificity")
 METRICS = (*PAPER_METRICS, "brier", "case_share")
+_RATES = slice(1, len(PAPER_METRICS))  # those that depend on the threshold
 CELL = ["task", "model", "state"]
 
 
@@ -107,7 +108,37 @@ def _intervals(cell: pd.DataFrame, resamples: int) -> np.ndarray:
         total += np.nan_to_num(scores)
         defined += ~np.isnan(scores)
     means = np.divide(total, defined, out=np.full_like(total, np.nan), where=defined > 0)
-    return pd.DataFrame(means.T).quantile([0.025, 0.975]).to_numpy().T
+    bounds = pd.DataFrame(means.T, columns=METRICS).quantile([0.025, 0.975])
+    return _within_reach(bounds, cell).to_numpy().T
+
+
+def perfect_bound(people: int) -> float:
+    """The lower 95% bound of a rate that was perfect in so many people (Clopper and Pearson).
+
+    It holds for an AUC too, with the people of the smaller class.
+    """
+    return 0.025 ** (1 / people) if people else 0
+
+
+def auc_within_reach(interval: np.ndarray, smaller_class: int) -> tuple[float, float]:
+    """Resampling sees no doubt where nobody was misjudged. No interval may claim more than a perfect score would."""
+    bound = perfect_bound(smaller_class)
+    return np.minimum(interval[0], bound), np.maximum(interval[1], 1 - bound)
+
+
+def _within_reach(bounds: pd.DataFrame, cell: pd.DataFrame) -> pd.DataFrame:
+    """The same for each class's rate of correct calls, and so for the metrics that are made of the two."""
+    people = cell.groupby("label").participant_id.nunique().reindex([0, 1], fill_value=0).to_numpy()
+    bounds["auc"] = auc_within_reach(bounds.auc.to_numpy(), people.min())
+    correct = (cell.probability >= THRESHOLD) == cell.label
+    rates = correct.groupby(cell.label).mean().reindex([0, 1], fill_value=0).to_numpy()
+    reach, shares = np.array([perfect_bound(count) for count in people]), [1 - cell.label.mean(), cell.label.mean()]
+    for side, (outer, limit) in enumerate([(np.minimum, reach), (np.maximum, 1 - reach)]):
+        if ((limited := outer(rates, limit)) != rates).any():
+            weights = np.concatenate([shares * limited, shares * (1 - limited)])[:, None]  # correct, then wrong
+            scores = score(np.array([0, 1, 0, 1]), np.array([0.0, 1, 1, 0]), weights)[_RATES, 0]
+            bounds.iloc[side, _RATES] = outer(bounds.iloc[side, _RATES], scores)
+    return bounds
 
 
 def mean_roc(cell: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

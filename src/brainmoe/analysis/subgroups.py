@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from brainmoe.analysis.metrics import METRICS, resample_participants, score
+from brainmoe.analysis.metrics import METRICS, auc_within_reach, resample_participants, score
 from brainmoe.analysis.significance import ALPHA, holm, t_interval, t_p
 
 SHOWN_METRICS = ("auc", "balanced_accuracy", "f1", "accuracy")
@@ -66,7 +66,9 @@ def _levels(predictions: pd.DataFrame, level_of: pd.Series, resamples: int) -> I
         own, smallest = pooled(inside), min(cases, controls, *people(rest))
         auc = own[:, METRICS.index("auc")].mean(axis=0)
         row |= {metric: own[:, METRICS.index(metric), 0].mean() for metric in SHOWN_METRICS}
-        row["auc_low"], row["auc_high"] = np.nanquantile(auc[1:], [0.025, 0.975])
+        row["auc_low"], row["auc_high"] = auc_within_reach(
+            np.nanquantile(auc[1:], [0.025, 0.975]), min(cases, controls)
+        )
         if smallest < FEWEST_TO_TEST or (len(names) == 2 and name == names[1]):  # two levels are one test
             yield row | {"verdict": UNTESTED if smallest < FEWEST_TO_TEST else MIRRORED}
             continue

@@ -16,7 +16,17 @@ from brainmoe.study import CohortSettings, Design, Execution, ModelSettings, Rec
 _GROUPS: list[type[Settings]] = [CohortSettings, Design, Recipe, ModelSettings, Execution]
 _GROUPS += [Preprocessing, EEGSettings, FMRISettings]
 _MEMBERS = {
-    "Run": ("open", "train", "evaluate", "scrutinise", "occlude", "predictions", "region_evidence", "about"),
+    "Run": (
+        "open",
+        "train",
+        "evaluate",
+        "scrutinise",
+        "occlude",
+        "predictions",
+        "region_scores",
+        "region_evidence",
+        "about",
+    ),
     "Study": ("load",),
 }
 

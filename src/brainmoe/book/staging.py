@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from jupyter_client.manager import AsyncKernelManager
 from brainmoe.book.notebooks import execute
 from brainmoe.files import slug
 from brainmoe.preprocess.quality import is_preprocessed
-from brainmoe.report.display import SIMULATED
+from brainmoe.report.display import ABSENT, SIMULATED
 from brainmoe.run import Run
 from brainmoe.run.folder import remove
 
@@ -54,9 +55,10 @@ class Stage:
         if subject := parameters.get("task") or ("model" in parameters and self.run.model(parameters["model"]).title):
             title, newline, rest = executed.cells[0].source.partition("\n")
             executed.cells[0].source = f"{title}: {as_heading(subject)}{newline}{rest}"
-        for cell in executed.cells:
-            if {"parameters", "injected-parameters"} & set(cell.metadata.get("tags", ())):
-                cell.metadata.tags.append("remove-cell")
+        for before, cell in pairwise(executed.cells):
+            tags = cell.metadata.setdefault("tags", [])
+            if {"parameters", "injected-parameters"} & set(tags) or _explains_nothing(before, cell):
+                tags.append("remove-cell")
         nbformat.write(executed, target)
 
     def write_configuration(self) -> None:
@@ -75,6 +77,16 @@ class Stage:
 
     def _write_yaml(self, name: str, content: Any) -> None:
         (self.path / name).write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
+
+
+def _explains_nothing(before: Any, cell: Any) -> bool:
+    """Whether this is the advice on reading a table or figure that the study does not have."""
+    shown = [output.get("data", {}).get("text/html", "") for output in before.get("outputs", ())]
+    return (
+        any(text.startswith(ABSENT) for text in shown)
+        and cell.cell_type == "markdown"
+        and not cell.source.startswith("#")
+    )
 
 
 def as_heading(text: str) -> str:

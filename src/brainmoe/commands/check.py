@@ -7,6 +7,7 @@ from brainmoe.data.check import check_cohort
 from brainmoe.data.cohort import Cohort
 from brainmoe.data.confounds import describe_covariates
 from brainmoe.errors import BrainMoEError
+from brainmoe.run.folder import RunFolder
 from brainmoe.study import Study
 from brainmoe.training.plan import Plan
 
@@ -25,6 +26,8 @@ def check(target: Path) -> Cohort:
     )
     print(cohort.describe_exclusions(), *describe_covariates(cohort.covariates, study.remove_covariates), sep="\n")
     if target.is_file():
+        RunFolder(study)  # refuses an output that a run would
+        print(cohort.describe_tasks(study.tasks))
         plan = Plan(study, cohort, Arrays(study.output, cohort.layout))
         for (task, model), reason in plan.unusable.items():
             print(f"{model} is left out of {task}. {reason}")

@@ -29,7 +29,7 @@ def write_starter(data: Path, target: Path) -> None:
             Path(os.path.relpath(data.resolve(), target.resolve().parent)).as_posix(), ensure_ascii=False
         ),
         "output": json.dumps(f"runs/{target.stem}", ensure_ascii=False),
-        "tasks": f"{{{tasks}}}",
+        "tasks": f"{{{tasks}}}" if tasks else "",  # the labels may be in the participants table
         "points": f"{{{points}}}",
         "models": f"[{', '.join(defaults['models'])}]",
         **{name: defaults[name] for name in ("drop_regions", "repeats", "folds", "epochs")},

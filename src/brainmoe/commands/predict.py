@@ -12,6 +12,7 @@ from brainmoe.files import write_text
 from brainmoe.prediction.ensembles import find_ensembles
 from brainmoe.prediction.result import COLUMNS, CONTRIBUTION_COLUMNS, Prediction
 from brainmoe.prediction.scoring import score_records
+from brainmoe.progress import announce
 from brainmoe.report.validation import PAGE_OPENING, validation_page
 from brainmoe.run import Run
 
@@ -28,6 +29,7 @@ def predict(
     """Score the records in `data` with each trained model of `run`, a run folder or a study file.
 
     With `output`, also save the table there, and beside it any contributions and the validation page.
+    The result has the tables `table`, `contributions`, `validation` and `exclusions`.
     """
     if run == "demo":
         demo = Run.open(run)
@@ -72,10 +74,11 @@ def _save(prediction: Prediction, output: Path) -> None:
         validation_page(prediction) if prediction.details.label.notna().any() else None,
     ]
     for path, text in zip(output_files(output), texts, strict=True):
-        if text is None:
-            path.unlink(missing_ok=True)
-        else:
+        if text is not None:
             write_text(path, text)
+        elif path.exists():
+            path.unlink()
+            announce(f"Removed {path}, which belonged to the prediction that {output.name} held before.")
 
 
 def _as_csv(table: pd.DataFrame) -> str:

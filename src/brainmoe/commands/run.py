@@ -38,9 +38,11 @@ def run_study(study_file: str | Path, until: str = "book") -> Path:
     study = Study.load(study_file)
     with RunFolder(study).locked():
         run = Run(study)
+        with run.writing() as folder:  # from here on, no earlier study's book can pass for this one's
+            result = folder / ("site/index.html" if until == "book" else "")
+        announce(run.cohort.describe_tasks(run.study.tasks))
         if len(run.cohort.exclusions):
-            announce(f"{run.cohort.describe_exclusions()} The list is {run.folder.path / 'tables/exclusions.csv'}.")
-        result = run.folder.path / ("site/index.html" if until == "book" else "")
+            announce(f"{run.cohort.describe_exclusions()} The list is {folder / 'tables/exclusions.csv'}.")
         finished = all(map(run.summary, run.fits))
         if finished and run.folder.is_unchanged(_inputs_key(run, until)):
             return result

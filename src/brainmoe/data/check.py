@@ -33,7 +33,9 @@ class Exclusion:
 def find_records(folder: Path) -> dict[str, Path]:
     """Record files by their path below `folder`, without hidden files such as macOS's `._` copies."""
     if not folder.is_dir():
-        raise BrainMoEError(f"{folder} is not a folder. Set `data` to the folder that holds the H5 records.")
+        raise BrainMoEError(
+            f"{folder} is not a folder. Give the folder of H5 records, which `brainmoe import` makes from a table."
+        )
     # Unlike pathlib's, this glob follows linked folders and skips hidden files.
     files = sorted(Path(file) for file in glob.iglob("**", root_dir=folder, recursive=True))  # noqa: PTH207
     found = {
@@ -128,7 +130,9 @@ def _left_out_on_import(folder: Path) -> list[Exclusion]:
 def _labelled(header: Header, settings: CohortSettings) -> Header:
     label = header.identity.label
     if label is None:
-        raise RecordError("missing key", "the dataset 'label' is missing. Add it, or give the participants table one.")
+        raise RecordError(
+            "missing key", "the dataset 'label' is missing. Add it, or give the participants table a label column."
+        )
     if label not in {CONTROL, *PAPER_TASKS.values(), *(settings.tasks or {}).values()}:
         raise RecordError(
             "invalid label",

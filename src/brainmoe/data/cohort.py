@@ -95,6 +95,17 @@ class Cohort:
             f'{text} Listing "{region}" under drop_regions would keep up to {count:,} of them.' if count > 1 else text
         )
 
+    def describe_tasks(self, asked: Mapping[str, int] | None) -> str:
+        """A name that was guessed from a label shows here, before anything is trained under it."""
+        people = self.records.groupby("label").person.nunique()
+        lines = [
+            f"Task {name} (label {label}): {people.get(label, 0)} cases, {people.get(CONTROL, 0)} controls."
+            for name, label in self.labels(asked).items()
+        ]
+        return "\n".join(
+            lines if asked else [*lines, "These are the paper's names for these labels. For others, set `tasks`."]
+        )
+
     def task(self, name: str, label: int) -> Task:
         records = self.records[self.records.label.isin([CONTROL, label])]
         records = records.assign(label=(records.label == label).astype(int))

@@ -9,19 +9,20 @@ from tempfile import TemporaryDirectory
 from brainmoe.data.record import SUFFIXES
 from brainmoe.errors import BrainMoEError, list_some
 from brainmoe.files import file_digest, read_saved_json, take_lock, write_json
+from brainmoe.progress import announce
 
-_WRITTEN, _SCRATCH = ".written.json", ".brainmoe-scratch-"
+_WRITTEN, _COMMAND, _SCRATCH = ".written.json", ".command.json", ".brainmoe-scratch-"
 
 
 @contextmanager
-def rewriting(folder: Path) -> Iterator[Path]:
+def rewriting(folder: Path, command: str) -> Iterator[Path]:
     """Yield a scratch folder whose files then replace all that we wrote in `folder` before.
 
     Records left from an earlier call would otherwise join the cohort unnoticed.
     """
     if not (folder / _WRITTEN).exists():
         _own_files(folder)  # so that not even a lock is left among a user's records
-    with take_lock(folder / ".lock", f"Another command is writing {folder}."), _swapping(folder) as scratch:
+    with take_lock(folder / ".lock", f"Another command is writing {folder}."), _swapping(folder, command) as scratch:
         yield scratch
 
 
@@ -39,8 +40,11 @@ def _own_files(folder: Path) -> tuple[dict[str, list[str]], dict[str, str]]:
 
 
 @contextmanager
-def _swapping(folder: Path) -> Iterator[Path]:
+def _swapping(folder: Path, command: str) -> Iterator[Path]:
     written, present = _own_files(folder)
+    if present and (earlier := read_saved_json(folder / _COMMAND) or command) != command:
+        raise BrainMoEError(f"{folder} holds the records of `brainmoe {earlier}`. Choose a new folder.")
+    write_json(folder / _COMMAND, command)
     for abandoned in folder.glob(f"{_SCRATCH}*"):  # by a command that was killed
         shutil.rmtree(abandoned)
     with TemporaryDirectory(dir=folder, prefix=_SCRATCH) as scratch:
@@ -55,3 +59,5 @@ def _swapping(folder: Path) -> Iterator[Path]:
         for name in new.keys() - same:
             Path(scratch, name).replace(folder / name)
         write_json(folder / _WRITTEN, new)
+        if gone := [name for name in present.keys() - new.keys() if name.endswith(SUFFIXES)]:
+            announce(f"Earlier records that this {command} does not have, and that are now removed: {len(gone):,}.")

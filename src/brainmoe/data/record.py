@@ -78,7 +78,8 @@ def parse_label(value: object) -> int:
     names = ", ".join(PAPER_TASKS)
     raise RecordError(
         "invalid label",
-        f"the label is '{str(value)[:40]}', expected a whole number (0 for controls), control, {names}.",
+        f"the label is '{str(value)[:40]}', expected a whole number (0 for controls), control, {names}. "
+        "Give another diagnosis a number, and name it under `tasks` in the study.",
     )
 
 
@@ -138,6 +139,10 @@ def _opened(path: Path) -> Iterator[h5py.File]:
             raise RecordError("too large", f"the file is too large. The limit is {MAX_RECORD_BYTES // 10**9} GB.")
         with h5py.File(path, "r", locking=False) as file:
             yield file
+    except FileNotFoundError as error:
+        raise RecordError(
+            "missing file", f"there is no file {path}. Check the path, or what its link points to."
+        ) from error
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:  # h5py's ways to meet damage
         mend = "In MATLAB, save it with -v7.3." if path.suffix.lower() == ".mat" else "Copy or export it again."
         raise RecordError("unreadable file", f"this is not a whole HDF5 file. {mend}") from error

@@ -134,8 +134,9 @@ def find_models(names: Iterable[str]) -> list[Model]:
 
 
 def _find(name: str) -> Model:
-    if name.lower() in MODELS:
-        return MODELS[name.lower()]
+    for model in MODELS.values():
+        if name.lower() in (model.name, model.title.lower()):
+            return model
     file, _, attribute = name.rpartition(":")
     if not file.endswith(".py"):
         hint = suggest(name, [*MODELS, *GROUPS])

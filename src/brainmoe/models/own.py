@@ -27,7 +27,9 @@ def load(file: Path, name: str, expected: str) -> Any:
             del sys.modules[module]  # a notebook or a worker may hold an earlier version
     defined = runpy.run_path(str(file))
     if name not in defined:
-        raise BrainMoEError(f"{file} defines no {name}. {suggest(name, defined)}")
+        raise BrainMoEError(
+            f"{file} defines no {name}. {suggest(name, (own for own in defined if not own.startswith('_')))}"
+        )
     return defined[name]
 
 

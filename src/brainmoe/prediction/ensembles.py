@@ -46,5 +46,7 @@ def find_ensembles(run: Path, models: Sequence[str]) -> Ensembles:
     planned = {keys: list(fits) for keys, fits in groupby(wanted, lambda fit: (fit.task.name, fit.model.name))}
     finished = {keys: fits for keys, fits in planned.items() if all(fit.summary() for fit in fits)}
     if not finished:
-        raise BrainMoEError(f"{run} has no model with all its folds for the present data. Finish `brainmoe run` first.")
+        raise BrainMoEError(
+            f"{run} has no model with all its folds for the present data and settings. Finish `brainmoe run` first."
+        )
     return Ensembles(study, found[0], finished, [keys for keys in planned if keys not in finished])

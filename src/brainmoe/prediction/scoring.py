@@ -41,6 +41,12 @@ def score_records(ensembles: Ensembles, data: Path, participants: Path | None, e
         requests = [Request(fit, new, Arrays(Path(folder), layout), explain) for fit in fits]
         answers = run_on_fits("Predicting", "brainmoe.prediction.member:answer", requests, [1] * len(fits), study)
     labels, details = ensembles.cohort.labels(study.tasks), []
+    if len(unused := cohort.records.label[~cohort.records.label.isin([CONTROL, *labels.values()])].dropna()):
+        notes.append(
+            f"Records whose label no task has, and which validate nothing: {len(unused)} "
+            f"(label {list_some(sorted(set(map(int, unused))))}). In this run, controls are 0 and cases "
+            f"{list_some(sorted(labels.values()))}."
+        )
     contributions: list[pd.DataFrame] = []
     for (task, model), group in groupby(zip(fits, answers, strict=True), lambda pair: (pair[0].task, pair[0].model)):
         (first, *_), own = zip(*group, strict=True)

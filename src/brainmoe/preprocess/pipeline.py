@@ -74,12 +74,15 @@ def preprocess(
     freesurfer: str | Path | None = None,
     workers: int | None = None,
 ) -> Preprocessed:
-    """Do whatever is missing, and write the records. The other arguments override the `settings` file."""
+    """Do whatever is missing, and write the records. The other arguments override the `settings` file.
+
+    Get it with `from brainmoe.preprocess.pipeline import preprocess`.
+    """
     chosen = Preprocessing.assemble(
         settings, eeg=eeg, fmri=fmri, labels=labels, output=output, freesurfer=freesurfer, workers=workers
     )
     survey = Survey(chosen)
-    with _claimed(chosen.output) as work, rewriting(chosen.output) as folder:
+    with _claimed(chosen.output) as work, rewriting(chosen.output, "preprocess") as folder:
         results, reused = _extract(survey, work)
         matches, kept = _match(survey, results)
         extractions = {recording: made for recording, made in results.items() if isinstance(made, Extraction)}

@@ -5,7 +5,7 @@ import pandas as pd
 from brainmoe.data.atlas import has_surface
 from brainmoe.data.covariates import as_numbers
 from brainmoe.data.record import MODALITIES
-from brainmoe.report.display import MISSING, SIMULATED, Html, bullets, counted, paragraphs, table
+from brainmoe.report.display import MISSING, SIMULATED, Html, absent, bullets, counted, paragraphs, table
 from brainmoe.run import Run
 from brainmoe.study import CONTROL, TASK_NAMES
 
@@ -82,7 +82,7 @@ def cohort_table(run: Run) -> Html:
 def exclusion_table(run: Run) -> Html:
     exclusions = run.cohort.exclusions
     if exclusions.empty:
-        return paragraphs("No record was excluded.")
+        return absent("No record was excluded.")
     names = TASK_NAMES | _group_names(run)
     classes = [names.get(label, "label unknown") for label in exclusions.label]
     counts = pd.crosstab(exclusions.kind.to_numpy(), pd.Series(classes))

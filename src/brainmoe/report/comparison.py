@@ -11,6 +11,7 @@ from brainmoe.report.display import (
     MISSING,
     STATE_NAMES,
     Html,
+    absent,
     bullets,
     counted,
     mean_and_sd,
@@ -113,7 +114,7 @@ def ablation_tests(run: Run) -> Html:
 
 def _tests(run: Run, tests: pd.DataFrame, group: str) -> Html:
     if tests.empty:
-        return paragraphs(NOTHING_TO_COMPARE.format(group))
+        return absent(NOTHING_TO_COMPARE.format(group))
     rows = [
         {
             "Against": f"{run.model(row.model).title}\n{row.task}"
@@ -153,7 +154,7 @@ def ablation_table(run: Run) -> Html:
                 | {title: mean_and_sd(values) for title, values in means.items()}
             )
     if not rows:
-        return paragraphs(NOTHING_TO_COMPARE.format("ablations"))
+        return absent(NOTHING_TO_COMPARE.format("ablations"))
     frame = pd.DataFrame(rows)
     run.save_table("ablations_by_state", frame.replace("\n", ", ", regex=True))
     return table(frame)
@@ -169,7 +170,7 @@ def ablation_verdicts(run: Run) -> Html:
 
 def _verdicts(run: Run, tests: pd.DataFrame, group: str) -> Html:
     if tests.empty:
-        return paragraphs(NOTHING_TO_COMPARE.format(group))
+        return absent(NOTHING_TO_COMPARE.format(group))
     openings = {
         MAIN_BETTER: f"{run.main.title} is better than",
         MAIN_WORSE: f"{run.main.title} is worse than",

@@ -11,6 +11,7 @@ import pandas as pd
 SIMULATED = "Simulated data: these results say nothing about real people."
 STATE_NAMES = {"full": "EEG + fMRI", "eeg_only": "EEG only", "fmri_only": "fMRI only"}
 MISSING = "n/a"
+ABSENT = '<p class="absent">'
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Picture:
 
 def paragraphs(*texts: str) -> Html:
     return Html("".join(f"<p>{escape(text)}</p>" for text in texts if text))
+
+
+def absent(reason: str) -> Html:
+    """Stands in for a table or figure. The book then leaves out the advice on how to read it."""
+    return Html(f"{ABSENT}{escape(reason)}</p>")
 
 
 def bullets(texts: Iterable[str]) -> Html:

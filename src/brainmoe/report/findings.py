@@ -8,10 +8,11 @@ from brainmoe.analysis.comparison import MAIN_BETTER, MAIN_WORSE, UNDECIDED, UND
 from brainmoe.analysis.confounding import DOUBTFUL, HOLDS, UNCHECKED
 from brainmoe.data.confounds import suspect_table, with_gaps
 from brainmoe.data.record import MODALITIES
+from brainmoe.models.catalogue import OWN
 from brainmoe.report.cohort import describe_cohort
 from brainmoe.report.display import MISSING, STATE_NAMES, Html, bullets, counted, paragraphs, table
 from brainmoe.report.methods import departures, design
-from brainmoe.report.regions import top_is_finding
+from brainmoe.report.regions import is_stable, top_is_finding
 from brainmoe.run import Run
 
 _REFERENCES = {
@@ -36,6 +37,10 @@ def details(run: Run) -> Html:
 
 def basis(run: Run) -> Html:
     notes = ["The scores are internal estimates: no other cohort was tested.", departures(run)]
+    if run.study.split != "site" and run.cohort.covariates.reindex(columns=["site"]).site.nunique() > 1:
+        notes.append(
+            "Folds share their sites, so the scores may not carry over to a new one. `split: site` tests that."
+        )
     if "eeg" in run.cohort.layout.points:
         notes.append(
             "Neighbouring EEG regions share much of their signal, so a top one may lie beside the true source."
@@ -45,7 +50,7 @@ def basis(run: Run) -> Html:
 
 def _scores(run: Run) -> pd.DataFrame:
     """By task and state: the test against chance, and the check for confounds."""
-    checks = run.confounding[["task", "model", "state", "balanced_auc", "low", "high", "verdict"]]
+    checks = run.confounding[["task", "model", "state", "auc", "balanced_auc", "low", "high", "verdict"]]
     return run.of_main(run.against_chance).merge(checks, "left", ["task", "model", "state"], suffixes=("", "_balanced"))
 
 
@@ -79,11 +84,15 @@ def _score_table(run: Run) -> Html:
     def against_chance(row: Any) -> str:
         if row.undefined_folds:
             return f"a class is absent from {counted(row.undefined_folds, 'fold')}"
-        return "beats chance" if row.above else "not shown to beat chance"
+        return "beats chance" if row.above else "worse than chance" if row.high < 0.5 else "not shown to beat chance"
 
     def held_equal(row: Any) -> str:
         score = _interval(row.balanced_auc, row.low_balanced, row.high_balanced)
-        return row.verdict if row.verdict == UNCHECKED or score == MISSING else f"{score}: {row.verdict}"
+        return (
+            row.verdict
+            if row.verdict == UNCHECKED or score == MISSING
+            else f"{row.auc:.2f} \N{RIGHTWARDS ARROW} {score}\n{row.verdict}"
+        )
 
     rows = [
         {
@@ -91,7 +100,7 @@ def _score_table(run: Run) -> Html:
             "Input": STATE_NAMES[row.state],
             "AUC": _interval(row.mean, row.low, row.high),
             "Verdict": against_chance(row),
-            "AUC with confounds held equal": held_equal(row) if row.above else MISSING,
+            "Pooled AUC, before and after holding confounds equal": held_equal(row) if row.above else "",
         }
         for row in _scores(run).itertuples()
     ]
@@ -127,10 +136,11 @@ def _reference_table(run: Run) -> Html:
         UNDEFINED: "cannot be compared",
     }
     rows: dict[str, dict[str, str]] = {}
-    for row in run.comparison[run.comparison.model.isin(_REFERENCES)].itertuples():
+    titles = _REFERENCES | {model.name: model.title for model in run.plan.models if model.kind == OWN}
+    for row in run.comparison[run.comparison.model.isin(titles)].itertuples():
         own = rows.setdefault(row.task, {"Task": f"{row.task}\n{STATE_NAMES[run.tasks[row.task].comparison_state]}"})
         score = MISSING if pd.isna(row.score) else f"AUC {row.score:.2f}"
-        own[_REFERENCES[row.model]] = f"{score}\n{verdicts[row.verdict]}"
+        own[titles[row.model]] = f"{score}\n{verdicts[row.verdict]}"
     return paragraphs("Other models, on the same folds:") + table(pd.DataFrame(rows.values())) if rows else Html("")
 
 
@@ -141,9 +151,8 @@ def _region_table(run: Run) -> Html:
     for top in tops.itertuples():
         if top_is_finding(run, top.task, top.modality):
             own = rows.setdefault(top.task, {"Task": top.task} | dict.fromkeys(columns.values(), "no finding"))
-            own[columns[top.modality]] = (
-                f"{run.region_title(top.region)}\nfirst in {top.top_1_folds} of {top.folds} folds"
-            )
+            rank = f"first in {top.top_1_folds} of {top.folds} folds" if is_stable(top) else "not reliably the first"
+            own[columns[top.modality]] = f"{run.region_title(top.region)}\n{rank}"
     if rows:
         return paragraphs("The regions that the model leans on most:") + table(pd.DataFrame(rows.values()))
     return paragraphs("No region that ranks first is a finding." if len(tops) else "")

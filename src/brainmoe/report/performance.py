@@ -3,7 +3,7 @@
 import pandas as pd
 
 from brainmoe.analysis.metrics import CELL, PAPER_METRICS
-from brainmoe.report.display import MISSING, STATE_NAMES, Html, counted, p_value, paragraphs, percent, table
+from brainmoe.report.display import MISSING, STATE_NAMES, Html, absent, counted, p_value, paragraphs, percent, table
 from brainmoe.run import Run
 
 METRIC_NAMES = {
@@ -42,7 +42,7 @@ def training_summary(run: Run, task: object) -> Html:
             "Model": run.model(name).title,
             "Fits": len(fits),
             "Parameters": MISSING if fits.parameters.isna().any() else f"{int(fits.parameters.iloc[0]):,}",
-            "Seconds per fit": f"{fits.seconds.mean():.1f}",
+            "Seconds per fit": f"{fits.seconds.mean():.3g}",
             "Trained in": ", ".join(sorted(set(fits.precision + " on " + fits.device))),
         }
         for name, fits in saved.groupby("model", sort=False)
@@ -52,6 +52,8 @@ def training_summary(run: Run, task: object) -> Html:
 
 def performance_table(run: Run, unit: str = "record") -> Html:
     """The paper's Table 1, in percent, with a 95% interval under each mean."""
+    if unit == "participant" and run.cohort.records.person.is_unique:
+        return absent("Everyone has one record, so the scores are the same.")
     return _score_table(run, unit, PAPER_METRICS)
 
 

@@ -1,10 +1,12 @@
 """Tables of occlusion results."""
 
+from typing import Any
+
 import pandas as pd
 
 from brainmoe.data.record import MODALITIES
 from brainmoe.data.simulation.cohort import planted_regions
-from brainmoe.report.display import MISSING, Html, paragraphs, percent, table
+from brainmoe.report.display import MISSING, Html, absent, percent, table
 from brainmoe.run import Run
 
 TOP = 10
@@ -23,6 +25,17 @@ def top_is_finding(run: Run, task: str, modality: str) -> bool:
     return bool(top_regions(run)[task, modality].finding.head(1).any())
 
 
+def is_stable(top: Any) -> bool:
+    """Whether a row of `run.stability` comes first more often than the commonest winner would by chance."""
+    return top.top_1_folds / top.folds > top.chance_picked_after
+
+
+def _reading(run: Run, top: Any) -> str:
+    if not top_is_finding(run, top.task, top.modality):
+        return AT_CHANCE
+    return "may be read" if is_stable(top) else "matters, but is not reliably the first"
+
+
 def planted(run: Run, task: str, modality: str) -> set[str]:
     label = run.cohort.labels(run.study.tasks)[task]
     return planted_regions(run.study.data, label, modality) if run.cohort.simulated else set()
@@ -38,11 +51,11 @@ def stability_table(run: Run) -> Html:
             "First in": f"{row.top_1_folds} of {row.folds} folds\n{percent(row.top_1_folds / row.folds)}%",
             "By chance, %": f"{percent(row.chance_picked_after)}\n{percent(row.chance_named_before)} if named before",
             "Folds with no correct case": row.folds_without_a_correct_case,
-            "Reading": "may be read" if top_is_finding(run, row.task, row.modality) else AT_CHANCE,
+            "Reading": _reading(run, row),
         }
         for row in run.of_main(run.stability).itertuples()
     ]
-    return table(pd.DataFrame(rows)) if rows else paragraphs(NOT_OCCLUDED)
+    return table(pd.DataFrame(rows)) if rows else absent(NOT_OCCLUDED)
 
 
 def recovery_table(run: Run) -> Html:
@@ -58,8 +71,8 @@ def recovery_table(run: Run) -> Html:
         if (truth := planted(run, task, modality))
     ]
     if not run.main.is_brainmoe:
-        return paragraphs(NOT_OCCLUDED)
+        return absent(NOT_OCCLUDED)
     if not rows:
-        return paragraphs("No effect was planted in this cohort, so there is no known answer to compare with.")
+        return absent("No effect was planted in this cohort, so there is no known answer to compare with.")
     run.save_table("planted_recovery", pd.DataFrame(rows))
     return table(pd.DataFrame(rows))

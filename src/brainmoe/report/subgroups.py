@@ -5,7 +5,18 @@ import pandas as pd
 from brainmoe.analysis.subgroups import CONSTANT, HIGHER, LOWER, SHOWN_METRICS, UNSCORED
 from brainmoe.data.covariates import CATEGORIES
 from brainmoe.report.comparison import difference_cell
-from brainmoe.report.display import MISSING, STATE_NAMES, Html, bullets, counted, p_value, paragraphs, percent, table
+from brainmoe.report.display import (
+    MISSING,
+    STATE_NAMES,
+    Html,
+    absent,
+    bullets,
+    counted,
+    p_value,
+    paragraphs,
+    percent,
+    table,
+)
 from brainmoe.run import Run
 
 NO_SUBGROUPS = "There are no subgroups. Give the participants table a sex or site column, or set `subgroups`."
@@ -31,7 +42,7 @@ def subgroup_table(run: Run) -> Html:
         shown += paragraphs(f"Task: {task}, with {STATE_NAMES[run.tasks[task].comparison_state]}") + table(
             pd.DataFrame(rows)
         )
-    return shown if len(run.subgroups) else paragraphs(NO_SUBGROUPS)
+    return shown if len(run.subgroups) else absent(NO_SUBGROUPS)
 
 
 def _without_rare_levels(rows: pd.DataFrame) -> pd.DataFrame:
@@ -56,7 +67,7 @@ def subgroup_verdicts(run: Run) -> Html:
         found = [f"AUC in {row.level} is {row.verdict}." for row in own[own.verdict.isin([HIGHER, LOWER])].itertuples()]
         tested, small = own.p.count(), int(own.verdict.str.startswith("too small").sum())
         words = found or (["No difference is shown."] if tested else [])
-        words += [f"Too few people for a test in {counted(small, 'level')}."] if small else []
+        words += [f"Too small to test: {counted(small, 'subgroup')}."] if small else []
         words += ["It does not vary, so there is nothing to compare."] if (own.verdict == CONSTANT).all() else []
         lines.append(f"{task}, by {covariate}: {' '.join(words)}")
-    return bullets(lines) if lines else paragraphs(NO_SUBGROUPS)
+    return bullets(lines) if lines else absent(NO_SUBGROUPS)

@@ -7,7 +7,18 @@ import pandas as pd
 from brainmoe.analysis import confounding
 from brainmoe.analysis.metrics import CELL
 from brainmoe.data.confounds import suspect_table, with_gaps
-from brainmoe.report.display import MISSING, STATE_NAMES, Html, bullets, counted, p_value, paragraphs, percent, table
+from brainmoe.report.display import (
+    MISSING,
+    STATE_NAMES,
+    Html,
+    absent,
+    bullets,
+    counted,
+    p_value,
+    paragraphs,
+    percent,
+    table,
+)
 from brainmoe.run import Run
 from brainmoe.training.folds import held_out_sites
 
@@ -65,12 +76,12 @@ def confound_scores(run: Run) -> Html:
         }
         for row in run.confounding.itertuples()
     ]
-    return table(pd.DataFrame(rows)) if rows else paragraphs("No model of this study sees brain data.")
+    return table(pd.DataFrame(rows)) if rows else absent("No model of this study sees brain data.")
 
 
 def removal_note(run: Run) -> Html:
     if not run.study.remove_covariates:
-        return paragraphs("No covariate was removed. To remove some, set `remove_covariates: [age, sex, site]`.")
+        return absent("No covariate was removed. To remove some, set `remove_covariates: [age, sex, site]`.")
     return paragraphs(
         f"Removed from the inputs of every model but Confounds: {', '.join(run.study.remove_covariates)}. Each "
         "training fold had its own regression, which was then applied to its test fold."
@@ -88,7 +99,7 @@ def permutation_table(run: Run) -> Html:
         for row in run.permutation_tests.itertuples()
     ]
     if not rows:
-        return paragraphs(NO_PERMUTATIONS)
+        return absent(NO_PERMUTATIONS)
     untested = [model.title for model in run.plan.featured if not run.plan.permutations.get(model.name)]
     notes = [f"{title} had no permutation test. For one, name it under `permutation_models`." for title in untested]
     return table(pd.DataFrame(rows)) + paragraphs(*notes)
@@ -96,7 +107,7 @@ def permutation_table(run: Run) -> Html:
 
 def site_table(run: Run) -> Html:
     if run.study.split != "site":
-        return paragraphs(
+        return absent(
             "This study splits participants, so every site is on both sides of a fold. To see whether a model carries "
             "over to a site that it has not seen, set `split: site`."
         )

@@ -91,8 +91,10 @@ def validation_page(prediction: Prediction) -> str:
     reading = (
         "Each probability is the mean over a model's folds, and nothing was fitted on these people. Scores are in "
         "percent, but for the Brier score, with 95% intervals from resampling participants. A record is called a case "
-        "at a probability of 0.5. Confounds sees no brain data: a model that does no better may owe its score to them."
+        "at a probability of 0.5. The calibration plot leaves out bins of fewer than five people."
     )
+    if "confounds" in prediction.titles:
+        reading += " Confounds sees only covariates. A model that does no better may owe its score to those."
     blocks = [prediction_summary(prediction), paragraphs(reading), validation_table(prediction)]
     blocks += [validation_figures(prediction), paragraphs("This is research software, not a diagnostic device.")]
     head = f'<meta name="viewport" content="width=device-width"><style>{escape(_STYLE)}</style>'

@@ -79,15 +79,19 @@ class RunFolder:
         for path in [*self.path.glob(SCRATCH_PATTERN), *below]:
             path.unlink(missing_ok=True)
 
-    def describe(self, **keys: str) -> None:
-        """Remove the tables, figures and site that were made under other keys. Fits and a user's files stay."""
+    def describe(self, **keys: str) -> bool:
+        """Remove the tables, figures and site if they were made under other keys, and say whether they were.
+
+        Fits and a user's files stay.
+        """
         saved = self._saved()
-        if any(saved.get(name) != key for name, key in keys.items()):
+        if outdated := any(saved.get(name) != key for name, key in keys.items()):
             for name in saved["written"]:
                 if (self.path / name).resolve().parent in (self.path / "tables", self.path / "figures"):
                     (self.path / name).unlink(missing_ok=True)
             remove(self.path / "site")
             write_json(self._marker, saved | keys | {"written": []})
+        return outdated
 
     def remember(self, study: Study, cohort_cache: Path) -> None:
         """Note what `predict` needs to use this folder without the study file."""
@@ -128,7 +132,7 @@ def remembered(folder: Path) -> tuple[Study, Path]:
     """The study that last used a run folder, wherever that is now, and the cache of its cohort."""
     saved = read_saved_json(folder / "run.json")
     if not isinstance(saved, dict) or "study" not in saved:
-        raise BrainMoEError(f"{folder} does not say which study it holds. Give a run folder, or its study file.")
+        raise BrainMoEError(f"{folder} has no trained model. Give the folder of a finished run, or its study file.")
     _require_known_format(folder, saved)
     here = folder.resolve()
     return Study.model_validate(saved["study"] | {"output": here}), here / "cache" / saved["cache"]

@@ -13,6 +13,7 @@ from brainmoe.training.fits import Fit
 class Explained(Scrutinised):
     @property
     def region_scores(self) -> pd.DataFrame:
+        """Each region's occlusion score and rank, by task, model and modality."""
         regions = self.cohort.layout.regions
         table = self._cached("region_scores", lambda: attribution.region_scores(self._by_fold(), regions))
         return table.astype({"score": float, "rank": "Int64"})

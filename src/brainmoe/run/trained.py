@@ -27,21 +27,22 @@ class Trained:
     """Making one checks the cohort."""
 
     def __init__(self, study: Study) -> None:
+        if not isinstance(study, Study):
+            raise BrainMoEError("Run takes a Study. For a study file, use Run.open.")
         self.study = study = study.located()
         self.folder = RunFolder(study)
         self._kept: dict[object, Any] = {}
         with self.folder.locked():
             self.folder.sweep()
             self.cohort, self.arrays = checked_cohort(study)
-            cohort_key, exclusions = fingerprint(self.cohort.to_json()), self.cohort.exclusions[["file", "reason"]]
-            self.folder.describe(cohort=cohort_key)
-            self.folder.write_table("exclusions", exclusions, self.cohort.simulated)  # they may be why planning fails
+            self._cohort_key = fingerprint(self.cohort.to_json())
+            self.folder.describe(cohort=self._cohort_key)
+            self._save_exclusions()  # they may be why planning fails
             self.plan = Plan(study, self.cohort, self.arrays)
             self.tasks, self.fits, self.main = self.plan.tasks, self.plan.fits, self.plan.models[0]
             fits = [(fit.folder.name, fit.keys) for fit in self.fits]
             analyses = self.plan.subgroups, self.plan.permutations, study.remove_covariates, study.resamples
-            self.key = fingerprint(cohort_key, fits, analyses, self.plan.region_titles)
-            self.save_table("exclusions", exclusions)
+            self.key = fingerprint(self._cohort_key, fits, analyses, self.plan.region_titles)
 
     def about(self, model: str) -> Self:
         """This run with another of its models as the main one. With no name, the study's own."""
@@ -83,7 +84,7 @@ class Trained:
     def train(self, task: object = None) -> list[dict[str, Any]]:
         """Fit every unfinished fold, of one task or of all, and return what each fold saved."""
         fits = [fit for fit in self.fits if task is None or fit.task is self.task(task)]
-        with self.folder.locked():
+        with self.writing():
             train_fits([fit for fit in fits if not self.summary(fit)], self.study)
         return [self.summary(fit) or {} for fit in fits]
 
@@ -100,13 +101,17 @@ class Trained:
     def writing(self) -> Iterator[Path]:
         """The run folder, locked and rid of any other settings' tables, figures and site."""
         with self.folder.locked():
-            self.folder.describe(results=self.key)
+            if self.folder.describe(cohort=self._cohort_key, results=self.key):
+                self._save_exclusions()
             self.folder.remember(self.study, self.arrays.folder)
             yield self.folder.path
 
     def save_table(self, name: str, table: pd.DataFrame) -> None:
         with self.writing():
             self.folder.write_table(self.named(name), table, self.cohort.simulated)
+
+    def _save_exclusions(self) -> None:
+        self.folder.write_table("exclusions", self.cohort.exclusions[["file", "reason"]], self.cohort.simulated)
 
     def _once(self, name: object, compute: Callable[[], Kept]) -> Kept:
         """Kept in memory, for this run about any model."""

@@ -7,7 +7,7 @@ from brainmoe.data.atlas import canonical_name
 from brainmoe.data.cohort import Cohort, Task
 from brainmoe.data.confounds import confound_table
 from brainmoe.data.covariates import CATEGORIES
-from brainmoe.errors import BrainMoEError, suggest
+from brainmoe.errors import BrainMoEError, list_some, suggest
 from brainmoe.files import column_name
 from brainmoe.models.catalogue import ABLATION, PLUS, PROTOCOL, Model, find_models
 from brainmoe.study import Study
@@ -61,8 +61,9 @@ def _tasks(study: Study, cohort: Cohort) -> dict[str, Task]:
         for task in tasks.values():
             require_enough_people(task, 2 if study.split == "site" else study.folds)
     except BrainMoEError as error:
+        labels = f" The cohort's labels are {list_some(sorted(set(cohort.records.label)), 10)}, and controls must be 0."
         excluded = f" {cohort.describe_exclusions()} `brainmoe check` lists them." if len(cohort.exclusions) else ""
-        raise BrainMoEError(f"{error}{excluded}") from None
+        raise BrainMoEError(f"{error}{labels}{excluded}") from None
     return tasks
 
 

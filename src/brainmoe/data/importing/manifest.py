@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from brainmoe.data.check import NOT_IMPORTED
 from brainmoe.data.columns import best_name
 from brainmoe.data.importing.alignment import RegionsIn, align
@@ -31,17 +33,22 @@ _NOT_COVARIATES = (*IDENTITY_COLUMNS, *_MATRIX_COLUMNS)
 @dataclass
 class Imported:
     region_counts: list[int]  # one per record written
-    unlabelled: int  # rows, which can be predicted and not trained on
+    unlabelled: list[int]  # the lines of rows that can be predicted and not trained on
     problems: list[Row]  # file, reason, kind and label of each row left out
 
 
 def import_records(manifest: str | Path, output: str | Path, regions_in: RegionsIn | None = None) -> Imported:
-    """Write one record per row of `manifest`. A row with a bad file is left out and the rest go on."""
+    """Write one record per row of `manifest`. A row with a bad file is left out and the rest go on.
+
+    The result's `problems` has the file and reason of each such row.
+    """
     manifest = Path(manifest)
+    if manifest.resolve().is_relative_to(Path(output).resolve()):
+        raise BrainMoEError(f"{output} holds {manifest.name} itself. Give the records a folder of their own.")
     rows = _read_manifest(manifest)
     people = _participants_table(manifest, rows)
-    imported, names = Imported([], sum("label" not in row for row in rows.values()), []), _file_names(rows)
-    with rewriting(Path(output)) as folder:
+    imported, names = Imported([], [line for line, row in rows.items() if "label" not in row], []), _file_names(rows)
+    with rewriting(Path(output), "import") as folder:
         calls = [
             (manifest.absolute(), line, row, regions_in, folder.absolute() / names[line]) for line, row in rows.items()
         ]
@@ -136,7 +143,17 @@ def _record(row: Row, matrices: dict[str, Matrix], regions_in: RegionsIn | None,
         raise RecordError("missing file", "the row names no file. Fill it in or remove the row.")
     series = {column: matrix for column, matrix in matrices.items() if column in MODALITIES}
     graphs = {_GRAPH_COLUMNS[column]: matrix for column, matrix in matrices.items() if column in _GRAPH_COLUMNS}
+    for modality, matrix in series.items():
+        if len(set(matrix.values.shape)) == 1 and _is_symmetric(matrix.values):
+            raise RecordError(
+                "wrong shape", f"it is symmetric, so a graph and no series. List it under {modality}_graph."
+            )
     regions, *aligned = align(series, graphs, regions_in, file)
     label = int(row["label"]) if "label" in row else None
     identity = Identity(label, row["participant_id"], row.get("session"), regions, _covariates(row))
     return Record(identity, *aligned)
+
+
+def _is_symmetric(values: np.ndarray) -> bool:
+    """With no absolute tolerance, since source power can be near 1e-22."""
+    return np.allclose(values, values.T, rtol=1e-3, atol=0, equal_nan=True)

@@ -78,7 +78,7 @@ def simulate(
         for number, person in enumerate(_draw_group(name, scale, people, kind, seed), first_person)
     ]
     table = []
-    with rewriting(Path(output)) as folder:
+    with rewriting(Path(output), "simulate") as folder:
         for name, number, person in tracked("Simulating", everyone):
             rng = np.random.default_rng([seed, person.label, number])
             brain = _draw_brain(rng, individuality=1.0 if kind == "null" else 0.0)

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from brainmoe.analysis.metrics import THRESHOLD, mean_roc
 from brainmoe.files import slug
-from brainmoe.report.display import STATE_NAMES, Html, Picture, paragraphs
+from brainmoe.report.display import STATE_NAMES, Html, Picture, absent
 from brainmoe.report.figures.saving import panels, publish, wrapped
 from brainmoe.report.figures.style import COLOURS, GREY
 from brainmoe.run import Run
@@ -21,7 +21,7 @@ def training_curves(run: Run, task: object) -> Picture | Html:
     name = run.task(task).name
     fits = run.of_main(pd.DataFrame(run.train(name)))
     if not fits.loss.iloc[0]:
-        return paragraphs(f"{run.main.title} is not trained by epochs, so it has no curve.")
+        return absent(f"{run.main.title} is not trained by epochs, so it has no curve.")
     losses = pd.DataFrame(list(fits.loss), index=pd.MultiIndex.from_frame(fits[["repeat", "fold"]]))
     losses.columns = pd.RangeIndex(1, losses.shape[1] + 1, name="epoch")
     run.save_table(f"training_loss_{slug(name)}", losses.stack().rename("loss").reset_index())
@@ -118,7 +118,7 @@ def gate_weights(run: Run) -> Picture | Html:
     predictions = run.of_main(run.predictions).dropna(axis="columns")
     experts = {expert: label for expert, label in _EXPERTS.items() if f"gate_{expert}" in predictions}
     if not experts:
-        return paragraphs(f"{run.main.title} has no gate over modality experts.")
+        return absent(f"{run.main.title} has no gate over modality experts.")
     columns = [f"gate_{expert}" for expert in experts]
     gates = predictions.groupby(["task", "state"], sort=False)[columns].mean()
     run.save_table("gate_weights", gates.reset_index())

@@ -5,7 +5,7 @@ from matplotlib.ticker import MaxNLocator
 
 from brainmoe.data.atlas import has_surface
 from brainmoe.data.record import MODALITIES
-from brainmoe.report.display import Html, Picture, paragraphs
+from brainmoe.report.display import Html, Picture, absent
 from brainmoe.report.figures.architecture import draw_architecture
 from brainmoe.report.figures.saving import panels, publish, wrapped
 from brainmoe.report.figures.style import COLOURS, GREY
@@ -17,7 +17,7 @@ from brainmoe.run import Run
 def top_region_charts(run: Run) -> Picture | Html:
     """The paper's Figure 2."""
     if not (tops := top_regions(run)):
-        return paragraphs(NOT_OCCLUDED)
+        return absent(NOT_OCCLUDED)
 
     def draw() -> Figure:
         figure, every = panels(len(tops), len(run.cohort.layout.points), 2.1)
@@ -51,15 +51,15 @@ def surface_maps(run: Run) -> Picture | Html:
             if not top.finding.iloc[0]:
                 doubtful.add((task, modality))
     if not run.main.is_brainmoe:
-        return paragraphs(NOT_OCCLUDED)
+        return absent(NOT_OCCLUDED)
     if not peaks:
-        return paragraphs("No top region is a named Desikan-Killiany parcel, so there are charts and no surface map.")
+        return absent("No top region is a named Desikan-Killiany parcel, so there are charts and no surface map.")
     return publish(run, "surfaces", "Each task's top regions on the cortex", lambda: draw_surfaces(peaks, doubtful))
 
 
 def architecture(run: Run) -> Picture | Html:
     if not run.main.is_brainmoe or run.main.is_quick:
-        return paragraphs("The diagram is of BrainMoE as published, and this page is about another model.")
+        return absent("The diagram is of BrainMoE as published, and this page is about another model.")
     layout = run.cohort.layout
     return publish(
         run,

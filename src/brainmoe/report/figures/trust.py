@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from brainmoe.data.record import MODALITIES
-from brainmoe.report.display import STATE_NAMES, Html, Picture, paragraphs
+from brainmoe.report.display import STATE_NAMES, Html, Picture, absent
 from brainmoe.report.figures.calibration import draw_calibration
 from brainmoe.report.figures.saving import panels, publish, wrapped
 from brainmoe.report.figures.style import COLOURS, GREY
@@ -21,7 +21,7 @@ def calibration_plot(run: Run) -> Picture:
 def permutation_histograms(run: Run) -> Picture | Html:
     tests = run.in_comparison_state(run.permutation_tests)
     if tests.empty:
-        return paragraphs("Without shuffles, there is nothing to draw.")
+        return absent("Without shuffles, there is nothing to draw.")
     draws = run.null_draws[run.null_draws.measure == "auc"].groupby(["task", "model", "of"]).value
 
     def draw() -> Figure:
@@ -43,7 +43,7 @@ def permutation_histograms(run: Run) -> Picture | Html:
 def regions_against_null(run: Run) -> Picture | Html:
     groups = run.region_evidence.dropna(subset="null_reference").groupby(["task", "model", "modality"], sort=False)
     if not groups.ngroups:
-        return paragraphs("No model has both a permutation test and five cases that it calls correctly.")
+        return absent("No model has both a permutation test and five cases that it calls correctly.")
 
     def draw() -> Figure:
         figure, every = panels(groups.ngroups, len(run.cohort.layout.points), 2.1)
