@@ -64,7 +64,7 @@ def write_provenance(stage: Stage) -> None:
 def _write(path: Path, *blocks: str | Html) -> None:
     # On one line, no text inside the markup can close the fence.
     texts = [
-        f"```{{raw}} html\n{' '.join(block.markup.split())}\n```" if isinstance(block, Html) else block
+        f"```{{raw}} html\n{' '.join(block.markup.splitlines())}\n```" if isinstance(block, Html) else block
         for block in blocks
     ]
     path.write_text("\n\n".join(texts) + "\n", encoding="utf-8")

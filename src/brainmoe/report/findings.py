@@ -39,7 +39,7 @@ def basis(run: Run) -> Html:
     notes = ["The scores are internal estimates: no other cohort was tested.", departures(run)]
     if run.study.split != "site" and run.cohort.covariates.reindex(columns=["site"]).site.nunique() > 1:
         notes.append(
-            "Folds share their sites, so the scores may not carry over to a new one. `split: site` tests that."
+            "Folds share their sites, so the scores may not carry over to a new one. A split by site tests that."
         )
     if "eeg" in run.cohort.layout.points:
         notes.append(
@@ -100,7 +100,7 @@ def _score_table(run: Run) -> Html:
             "Input": STATE_NAMES[row.state],
             "AUC": _interval(row.mean, row.low, row.high),
             "Verdict": against_chance(row),
-            "Pooled AUC, before and after holding confounds equal": held_equal(row) if row.above else "",
+            "With confounds held equal\npooled AUC, before and after": held_equal(row) if row.above else "",
         }
         for row in _scores(run).itertuples()
     ]
