@@ -11,7 +11,6 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from bs4 import UnicodeDammit
 from filelock import FileLock, Timeout
 
 from brainmoe.errors import BrainMoEError
@@ -21,7 +20,9 @@ SCRATCH_PATTERN = ".unfinished-*"
 
 def decode(content: bytes) -> str:
     """A byte-order mark decides. Otherwise it is UTF-8 if it can be, and else what Windows programs save."""
-    return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    from bs4 import UnicodeDammit
+
+    return (content and UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup) or ""
 
 
 def read_text(path: Path) -> str:

@@ -163,13 +163,13 @@ def test_an_own_model_that_has_changed_since_it_was_validated_is_refused(tmp_pat
 
 
 def test_confounds_that_are_coded_anew_are_not_scored_as_harmless(tmp_path):
-    for folder, codes, first in (("data", "FM", 0), ("new", "12", 100)):
+    for folder, codes, first in (("data", "12", 0), ("new", "01", 100)):
         for number in range(first, first + 12):
             record = make_record(number, 4 * (number % 2), f"sub-{number}", covariates={"sex": codes[number % 2]})
             write_record(tmp_path / folder / f"{number}.h5", record)
     quick_run(tmp_path, models=["svm", "confounds"]).train()
     prediction = predict(tmp_path / "run", tmp_path / "new")
-    assert set(prediction.table.model) == {"svm"} and "code sex in another way" in prediction.notes[0]
+    assert set(prediction.table.model) == {"svm"} and "values of sex that the run has not seen" in prediction.notes[0]
 
 
 def test_labels_that_no_task_has_are_counted(run, tmp_path):

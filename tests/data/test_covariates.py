@@ -9,7 +9,7 @@ from cohorts import make_record
 
 from brainmoe import BrainMoEError, Study, read_record, write_record
 from brainmoe.data.check import check_cohort
-from brainmoe.data.confounds import confound_table, suspect_table
+from brainmoe.data.confounds import confound_table, describe_covariates, suspect_table
 from brainmoe.data.covariates import typed_covariates
 
 
@@ -77,3 +77,11 @@ def test_an_id_that_nearly_matches_is_refused(tmp_path):
     with pytest.raises(BrainMoEError, match="has the id hc_01, and the records have hc1"):
         task_of(tmp_path, "sex", "HC_01,M", "P1,F", ids=["HC1", "P1"])
     assert task_of(tmp_path, "sex", "HC_10,M", "P1,F", ids=["HC1", "P1"]).covariates.sex.count() == 1
+
+
+def test_a_record_without_eeg_does_not_lack_a_head_model(tmp_path):
+    for number in range(6):
+        facts, points = ({"head_model": "template"}, {"eeg": 20}) if number < 2 else ({"age": "9"}, {"fmri": 30})
+        write_record(tmp_path / f"sub-{number}.h5", make_record(number, 0, points=points, covariates=facts))
+    expected = ["Checked as confounds: age (unknown for 2 of 6), head_model."]
+    assert describe_covariates(check_cohort(Study(data=tmp_path)), []) == expected

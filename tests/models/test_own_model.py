@@ -97,3 +97,9 @@ def test_an_edit_of_a_helper_module_retrains_and_an_open_run_refuses_it(tmp_path
         run.train()
     with pytest.raises(BrainMoEError, match=r"not a finite number\. Check what the model returns"):
         Run.open(tmp_path / "study.yml").train()
+
+
+def test_a_model_may_import_from_a_plain_folder(tmp_path):
+    (tmp_path / "my_parts").mkdir()
+    (tmp_path / "my_parts/kinds.py").write_text("from sklearn.svm import SVC")
+    assert len(run_with(tmp_path, "from my_parts.kinds import SVC", "models: my_models.py:SVC").predictions) == 12

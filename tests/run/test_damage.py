@@ -72,3 +72,12 @@ def test_two_runs_that_are_open_on_one_folder_do_not_mix(tmp_path):
     second, _ = (quick_run(tmp_path, models=["tangent"], drop_regions=names) for names in ([], ["a"]))
     with pytest.raises(BrainMoEError, match="Open the run again"):
         second.train()
+
+
+def test_reading_from_an_older_run_leaves_a_newer_ones_results(tmp_path):
+    make_cohort(tmp_path / "data")
+    older = quick_run(tmp_path, models=["svm"])
+    older.train()
+    quick_run(tmp_path, models=["svm"], folds=4).evaluate()
+    assert older.predictions.fold.max() == 3 and len(older.scores)
+    assert remembered(tmp_path / "run")[0].folds == 4 and (tmp_path / "run/tables/metrics.csv").exists()

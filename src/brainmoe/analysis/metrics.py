@@ -131,7 +131,8 @@ def _within_reach(bounds: pd.DataFrame, cell: pd.DataFrame) -> pd.DataFrame:
     people = cell.groupby("label").participant_id.nunique().reindex([0, 1], fill_value=0).to_numpy()
     bounds["auc"] = auc_within_reach(bounds.auc.to_numpy(), people.min())
     correct = (cell.probability >= THRESHOLD) == cell.label
-    rates = correct.groupby(cell.label).mean().reindex([0, 1], fill_value=0).to_numpy()
+    by_fold = correct.groupby([cell.label, cell.repeat, cell.fold]).mean()
+    rates = by_fold.groupby(level=0).mean().reindex([0, 1], fill_value=0).to_numpy()
     reach, shares = np.array([perfect_bound(count) for count in people]), [1 - cell.label.mean(), cell.label.mean()]
     for side, (outer, limit) in enumerate([(np.minimum, reach), (np.maximum, 1 - reach)]):
         if ((limited := outer(rates, limit)) != rates).any():

@@ -7,9 +7,7 @@ from brainmoe.data.check import check_cohort
 from brainmoe.data.cohort import Cohort
 from brainmoe.data.confounds import describe_covariates
 from brainmoe.errors import BrainMoEError
-from brainmoe.run.folder import RunFolder
 from brainmoe.study import Study
-from brainmoe.training.plan import Plan
 
 
 def check(target: Path) -> Cohort:
@@ -24,8 +22,11 @@ def check(target: Path) -> Cohort:
         f"{len(cohort.records)} usable records of {cohort.records.person.nunique()} participants, on "
         f"{len(cohort.layout.regions)} regions. Identical copies, counted once: {cohort.copies}."
     )
-    print(cohort.describe_exclusions(), *describe_covariates(cohort.covariates, study.remove_covariates), sep="\n")
+    print(cohort.describe_exclusions(), *describe_covariates(cohort, study.remove_covariates), sep="\n")
     if target.is_file():
+        from brainmoe.run.folder import RunFolder
+        from brainmoe.training.plan import Plan
+
         RunFolder(study)  # refuses an output that a run would
         print(cohort.describe_tasks(study.tasks))
         plan = Plan(study, cohort, Arrays(study.output, cohort.layout))

@@ -66,6 +66,9 @@ class Arrays:
         `connectivity` and `profile` come from the whole series, and the first two else from the graph.
         """
         name = f"{modality}_{kind}"
-        if not (self.folder / name).exists():
-            raise BrainMoEError("the run folder has since been used for other data or settings. Open the run again.")
+        self.require_present()
         return np.asarray(np.memmap(self.folder / name, "<f4", "r")).reshape(-1, *_shapes(self.layout)[name])
+
+    def require_present(self) -> None:
+        if not self.folder.exists():
+            raise BrainMoEError("The run folder has since been used for other data or settings. Open the run again.")

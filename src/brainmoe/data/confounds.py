@@ -5,10 +5,12 @@ from functools import lru_cache
 
 import pandas as pd
 
-from brainmoe.data.cohort import Task
+from brainmoe.data.cohort import Cohort, Task
 from brainmoe.data.columns import QUANTITIES, lab_names, standard_name
 from brainmoe.data.covariates import CATEGORIES, PROCESSING, contradicts, typed_covariates
 from brainmoe.data.record import MODALITIES
+
+_MODALITY = {"head_model": "eeg", "parcellation": "fmri", "motion": "fmri"}  # a record without it has none
 
 
 def confound_names(covariates: pd.DataFrame, named: Sequence[str] = ()) -> list[str]:
@@ -40,16 +42,27 @@ def suspect_table(task: Task, named: Sequence[str]) -> pd.DataFrame:
     return table.loc[:, table.nunique(dropna=False) > 1]
 
 
-def with_gaps(table: pd.DataFrame) -> list[str]:
-    """The columns' names, each with how many records lack it: a value that is unknown cannot be held equal."""
-    gaps = table.isna().sum()
-    return [name + (f" (unknown for {count} of {len(table)})" if count else "") for name, count in gaps.items()]
+def unknown(table: pd.DataFrame, records: pd.DataFrame) -> dict[str, pd.Series]:
+    """By column, which records lack it, of those that could have it. What is unknown cannot be held equal."""
+    gaps = {}
+    for name, values in table.items():
+        could = records[f"has_{_MODALITY[name]}"] if name in _MODALITY else None
+        gaps[name] = values.isna() if could is None or not could.any() else values[could].isna()
+    return gaps
 
 
-def describe_covariates(covariates: pd.DataFrame, named: Sequence[str]) -> list[str]:
+def with_gaps(table: pd.DataFrame, records: pd.DataFrame) -> list[str]:
+    return [
+        name + (f" (unknown for {gaps.sum()} of {len(gaps)})" if gaps.any() else "")
+        for name, gaps in unknown(table, records).items()
+    ]
+
+
+def describe_covariates(cohort: Cohort, named: Sequence[str]) -> list[str]:
     """Which are checked as confounds and which are not, so that an unknown column name cannot hide one."""
+    covariates = cohort.covariates
     checked = [name for name in confound_names(covariates, named) if name in covariates]
-    lines = [f"Checked as confounds: {', '.join(with_gaps(covariates[checked])) or 'no covariate'}."]
+    lines = [f"Checked as confounds: {', '.join(with_gaps(covariates[checked], cohort.records)) or 'no covariate'}."]
     if others := [name for name in covariates if name not in checked and standard_name(name) not in checked]:
         lines.append(
             f"Not checked: {', '.join(others)}. If one is sex, age, site or motion, rename it. "

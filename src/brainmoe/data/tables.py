@@ -39,7 +39,7 @@ def read_table(path: Path, *key_columns: str) -> dict[int, Row]:
             for position, cells in enumerate(lines):
                 if set(keys).intersection(names := [spell(column_name(cell)) for cell in cells]):
                     rows = _rows_below(path, names, lines, position)
-                    for name in (name for name in names if name not in keys and standard_name(name) not in QUANTITIES):
+                    for name in (name for name in names if name not in keys and not _is_small(name)):
                         _drop_thousands_marks([row for row in rows.values() if name in row], name, separator)
                     return rows
     raise BrainMoEError(f"{path}: no header row has a {' or '.join(keys)} column. Add or rename that column.")
@@ -126,6 +126,11 @@ def _sheet_as_text(path: Path, values: Iterable[tuple[object, ...]]) -> list[lis
             )
         rows.append(["" if cell is None else str(cell) for cell in row])
     return [row and row + [""] * (width - len(row)) for row in rows]
+
+
+def _is_small(name: str) -> bool:
+    """An age in years and a displacement never reach a thousand."""
+    return standard_name(name) in QUANTITIES and "months" not in name
 
 
 def _drop_thousands_marks(rows: list[Row], name: str, separator: str) -> None:

@@ -33,8 +33,16 @@ def load(file: Path, name: str, expected: str) -> Any:
     return defined[name]
 
 
+class _Finder(ModuleFinder):
+    def find_module(self, name: str, path: Any, parent: Any = None) -> Any:
+        try:
+            return super().find_module(name, path, parent)
+        except AttributeError:  # its way to meet a folder without __init__.py
+            raise ImportError(name) from None
+
+
 def _helpers(file: Path) -> dict[str, Path]:
-    finder = ModuleFinder([str(file.parent)])
+    finder = _Finder([str(file.parent)])
     with suppress(SyntaxError):  # running the file reports it
         finder.run_script(str(file))
     paths = {name: getattr(module, "__file__", None) for name, module in finder.modules.items() if name != "__main__"}

@@ -108,10 +108,9 @@ def _obstacle_to_confounds(new: Task, training: Task) -> str | None:
     if lacking := [name for name in known if given[name].isna().all()]:
         return f"the new records have no {', '.join(lacking)}"
     texts = known.select_dtypes(exclude="number")
-    if recoded := [
-        name for name in texts if standard_name(name) != "site" and not given[name].isin(known[name].dropna()).any()
-    ]:
-        return f"the new records code {', '.join(recoded)} in another way"
+    levels = {name: set(given[name].dropna()) for name in texts if standard_name(name) != "site"}
+    if recoded := [name for name, found in levels.items() if found.difference(known[name])]:
+        return f"the new records have values of {', '.join(recoded)} that the run has not seen"
     return None
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from brainmoe.analysis.comparison import MAIN_BETTER, MAIN_WORSE, UNDECIDED, UNDEFINED
 from brainmoe.analysis.confounding import DOUBTFUL, HOLDS, UNCHECKED
-from brainmoe.data.confounds import suspect_table, with_gaps
+from brainmoe.data.confounds import suspect_table, unknown, with_gaps
 from brainmoe.data.record import MODALITIES
 from brainmoe.models.catalogue import OWN
 from brainmoe.report.cohort import describe_cohort
@@ -55,11 +55,11 @@ def _scores(run: Run) -> pd.DataFrame:
 
 
 def _mostly_unknown(run: Run, task: str) -> list[str]:
-    gaps = suspect_table(run.tasks[task], run.study.remove_covariates).isna().mean()
-    return list(gaps.index[gaps > 0.5])
+    gaps = unknown(suspect_table(run.tasks[task], run.study.remove_covariates), run.tasks[task].records)
+    return [name for name, own in gaps.items() if own.mean() > 0.5]
 
 
-def _outcome(scores: pd.DataFrame, unknown: list[str]) -> str:
+def _outcome(scores: pd.DataFrame, lacking: list[str]) -> str:
     """One task's, by the worst verdict on any state that beats chance."""
     above = scores[scores.above]
     if above.empty:
@@ -75,8 +75,8 @@ def _outcome(scores: pd.DataFrame, unknown: list[str]) -> str:
         return f"{beats}, but the result{inputs(doubtful, above)} is {' or '.join(doubtful.verdict.unique())}"
     if len(unsure := above[above.verdict != HOLDS]):
         return f"{beats}, but the result{inputs(unsure, above)} is not shown to hold with confounds held equal"
-    if unknown:
-        return f"{beats}, but most records have no {' or '.join(unknown)}, so a confound is not ruled out"
+    if lacking:
+        return f"{beats}, but most records have no {' or '.join(lacking)}, so a confound is not ruled out"
     return f"{beats}, and the result holds with confounds held equal"
 
 
@@ -84,7 +84,11 @@ def _score_table(run: Run) -> Html:
     def against_chance(row: Any) -> str:
         if row.undefined_folds:
             return f"a class is absent from {counted(row.undefined_folds, 'fold')}"
-        return "beats chance" if row.above else "worse than chance" if row.high < 0.5 else "not shown to beat chance"
+        return (
+            "beats chance"
+            if row.above
+            else "not shown to beat chance" + "\nits interval is below 0.5" * (row.high < 0.5)
+        )
 
     def held_equal(row: Any) -> str:
         score = _interval(row.balanced_auc, row.low_balanced, row.high_balanced)
@@ -114,7 +118,9 @@ def _interval(value: float, low: float, high: float) -> str:
 def _confound_notes(run: Run) -> list[str]:
     known: dict[str, list[str]] = {}
     for name, task in run.tasks.items():
-        known.setdefault(", ".join(with_gaps(suspect_table(task, run.study.remove_covariates))), []).append(name)
+        known.setdefault(
+            ", ".join(with_gaps(suspect_table(task, run.study.remove_covariates), task.records)), []
+        ).append(name)
     notes = [
         f"The confounds that were checked{'' if len(known) == 1 else ' for ' + ', '.join(tasks)}: {names or 'none'}."
         for names, tasks in known.items()

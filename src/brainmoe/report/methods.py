@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from importlib.metadata import version
 
 from brainmoe.data.atlas import DESIKAN_KILLIANY
-from brainmoe.data.confounds import suspect_table
+from brainmoe.data.confounds import suspect_table, unknown
 from brainmoe.data.record import MODALITIES
 from brainmoe.preprocess.eeg.settings import EEGSettings
 from brainmoe.preprocess.fmri.settings import FMRISettings
@@ -146,14 +146,16 @@ def _shortened(run: Run) -> list[str]:
 
 def _statistics(run: Run) -> list[str]:
     sentences = [
-        f"Intervals are from {run.study.resamples:,} resamples of participants. Verdicts rest on Nadeau and Bengio's "
-        "corrected test with Holm's adjustment, and on an interval that excludes zero difference."
+        f"Intervals are from {run.study.resamples:,} resamples of participants, and were widened near a perfect "
+        "score to its exact binomial bound. Verdicts rest on Nadeau and Bengio's corrected test with Holm's "
+        "adjustment, and on an interval that excludes zero difference."
     ]
     if run.confounding.balanced_auc.sub(run.confounding.auc).abs().gt(1e-9).any():
         tables = [suspect_table(task, run.study.remove_covariates) for task in run.tasks.values()]
         names = _listed(dict.fromkeys(name for table in tables for name in table))
         sentences.append(f"Held-out predictions were scored again under overlap weights that balance {names}.")
-        if any(table.isna().any(axis=None) for table in tables):
+        pairs = zip(tables, run.tasks.values(), strict=True)
+        if any(gaps.any() for table, task in pairs for gaps in unknown(table, task.records).values()):
             sentences.append("Some records lacked some of these, and only the known values could be balanced.")
     sentences += [
         f"{run.model(name).title} was refitted on {count} shuffles of the participants' labels."

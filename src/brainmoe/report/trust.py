@@ -30,7 +30,7 @@ NO_PERMUTATIONS = (
 
 def _confound_sentences(run: Run, task: str) -> list[str]:
     """What holding the confounds equal does to the main model, in each state in which it beats chance."""
-    names = ", ".join(with_gaps(suspect_table(run.tasks[task], run.study.remove_covariates)))
+    names = ", ".join(with_gaps(suspect_table(run.tasks[task], run.study.remove_covariates), run.tasks[task].records))
     openings = {
         confounding.EXPLAINED: f"The result is explained by confounds ({names}). With them held equal, AUC falls to",
         confounding.HOLDS: f"The result holds with confounds ({names}) held equal: AUC is then",

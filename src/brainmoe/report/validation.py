@@ -90,7 +90,8 @@ def validation_page(prediction: Prediction) -> str:
     """One file that needs no other."""
     reading = (
         "Each probability is the mean over a model's folds, and nothing was fitted on these people. Scores are in "
-        "percent, but for the Brier score, with 95% intervals from resampling participants. A record is called a case "
+        "percent, but for the Brier score, with 95% intervals from resampling participants, widened near a perfect "
+        "score to its exact binomial bound. A record is called a case "
         "at a probability of 0.5. The calibration plot leaves out bins of fewer than five people."
     )
     if "confounds" in prediction.titles:

@@ -55,7 +55,7 @@ class Explained(Scrutinised):
         return self._once("drops", self._occlude)
 
     def _occlude(self) -> dict[Group, list[tuple[Fit, Drops]]]:
-        self.train()
+        self._finished(self.fits)
         fits = [fit for fit in self.fits if fit.model in self.plan.featured and fit.model.is_brainmoe]
         with self.folder.locked():
             saved = [attribution.load_drops(fit) for fit in fits]

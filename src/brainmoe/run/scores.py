@@ -13,7 +13,7 @@ class Scored(Trained):
         """Every held-out prediction with its gate weights: the source of every metric."""
 
         def gather() -> pd.DataFrame:
-            by_fit = zip(self.fits, self.train(), strict=True)
+            by_fit = zip(self.fits, self._finished(self.fits), strict=True)
             tables = [pd.DataFrame(fit.keys | saved["predictions"]) for fit, saved in by_fit]
             return pd.concat(tables, ignore_index=True)
 

@@ -83,9 +83,14 @@ class Trained:
 
     def train(self, task: object = None) -> list[dict[str, Any]]:
         """Fit every unfinished fold, of one task or of all, and return what each fold saved."""
-        fits = [fit for fit in self.fits if task is None or fit.task is self.task(task)]
         with self.writing():
-            train_fits([fit for fit in fits if not self.summary(fit)], self.study)
+            return self._finished([fit for fit in self.fits if task is None or fit.task is self.task(task)])
+
+    def _finished(self, fits: list[Fit]) -> list[dict[str, Any]]:
+        """Merely reading finished fits leaves the folder to whichever study used it last."""
+        if pending := [fit for fit in fits if not self.summary(fit)]:
+            with self.writing():
+                train_fits(pending, self.study)
         return [self.summary(fit) or {} for fit in fits]
 
     @property
@@ -93,7 +98,9 @@ class Trained:
         """Changes with anything that a result comes from."""
 
         def compute() -> str:
-            return fingerprint(self.key, [saved["checksum"] for saved in self.train()], code_fingerprint("."))
+            return fingerprint(
+                self.key, [saved["checksum"] for saved in self._finished(self.fits)], code_fingerprint(".")
+            )
 
         return self._once("results_key", compute)
 
@@ -101,6 +108,7 @@ class Trained:
     def writing(self) -> Iterator[Path]:
         """The run folder, locked and rid of any other settings' tables, figures and site."""
         with self.folder.locked():
+            self.arrays.require_present()
             if self.folder.describe(cohort=self._cohort_key, results=self.key):
                 self._save_exclusions()
             self.folder.remember(self.study, self.arrays.folder)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.signal import lfilter
 
 REGIONS, NETWORKS = 68, 7
 EEG_POINTS, FMRI_POINTS, REPETITION_TIME = 250, 370, 0.8
@@ -43,6 +42,8 @@ class Physiology:
 
 def alpha_power(physiology: Physiology, rng: np.random.Generator) -> np.ndarray:
     """(region, second), at the tiny scale of source power."""
+    from scipy.signal import lfilter  # slow to import, and every run reads this package
+
     fluctuation = _tilt(physiology.activity(rng), np.fft.rfftfreq(EEG_POINTS) + 0.05, 0.3 + physiology.slowing / 2)
     eyes = lfilter([0.6], [1, -0.4], EYES_CLOSED.astype(float))  # alpha takes a second or two to follow
     return 1e-22 * np.exp(0.3 * fluctuation + np.outer(physiology.reactivity, eyes))
