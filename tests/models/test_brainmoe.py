@@ -6,7 +6,7 @@ from brainmoe.data.layout import Layout
 from brainmoe.models.brainmoe import BrainMoE
 from brainmoe.models.catalogue import GROUPS
 from brainmoe.models.interface import Batch
-from brainmoe.models.layers import Dropout, convolve_regions, normalise_graph
+from brainmoe.models.layers import Dropout, convolve_by_product, convolve_regions, normalise_graph
 from brainmoe.training.loop import states_loss
 
 MASKS = {"full": (1, 1), "eeg_only": (1, 0), "fmri_only": (0, 1)}
@@ -106,9 +106,12 @@ def test_graph_normalisation_by_hand():
     torch.testing.assert_close(normalise_graph(graph), torch.tensor(expected))
 
 
-def test_the_convolutions_gradient_is_numerically_right():
-    inputs = [torch.randn(*shape, dtype=float, requires_grad=True) for shape in ((3, 4, 2), (3, 5, 2), (5,))]
-    assert torch.autograd.gradcheck(convolve_regions, inputs)
+@pytest.mark.parametrize("convolve", [convolve_regions, convolve_by_product])
+@pytest.mark.parametrize("kernel", [1, 3])
+def test_the_convolution_is_pytorchs_conv1d(convolve, kernel):
+    torch.manual_seed(0)
+    layer, hidden = torch.nn.Conv1d(2, 5, kernel, padding="same"), torch.randn(3, 4, 2)
+    torch.testing.assert_close(convolve(hidden, layer.weight.mT, layer.bias), layer(hidden.mT).mT)
 
 
 def test_dropout_has_the_right_rate_scale_and_independence():

@@ -28,19 +28,20 @@ class Router(nn.Module):
         self.first = nn.Conv1d(3 * width, width, kernel, padding="same")
         self.dropout = Dropout(dropout)
         self.second = nn.Conv1d(width, width, kernel, padding="same")
+        self.convolve = convolve_regions
 
     def forward(self, encoded: Encoded, tokens: Tensor, masks: Tensor, states: Sequence[str]) -> Iterator[Tensor]:
         """Each state's (record, region, width) features. `tokens` is (state, EEG and fMRI block)."""
         width, regions = self.first.out_channels, next(iter(encoded.values())).shape[1]
-        first, second = (layer.weight.permute(2, 0, 1).contiguous() for layer in (self.first, self.second))
-        shares = _by_block(convolve_regions, encoded, first.split(width, dim=-1))
+        first, second = (layer.weight.mT.contiguous() for layer in (self.first, self.second))
+        shares = _by_block(self.convolve, encoded, first.split(width, dim=-1))
         embedded = self.embed_mask(masks) if self.embed_mask else torch.zeros_like(tokens[:, :width])
         # Tokens and mask are the same in every region, so only the two ends differ from the middle.
-        few = convolve_regions(_spread(torch.cat([tokens, embedded], -1), 3), first, self.first.bias)
+        few = self.convolve(_spread(torch.cat([tokens, embedded], -1), 3), first, self.first.bias)
         constant = torch.cat([few[:, :1], few[:, 1:2].expand(-1, regions - 2, -1), few[:, 2:]], dim=1)
         for state, own in zip(states, constant.split(1), strict=True):
             hidden = _add(own, *(shares[modality] for modality in STATES[state]))
-            yield F.gelu(convolve_regions(self.dropout(F.gelu(hidden)), second, self.second.bias))
+            yield F.gelu(self.convolve(self.dropout(F.gelu(hidden)), second, self.second.bias))
 
 
 class Experts(nn.Module):

@@ -1,7 +1,5 @@
 """BrainMoE's building blocks."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -19,63 +17,19 @@ def normalise_graph(graph: Tensor) -> Tensor:
 
 
 def convolve_regions(hidden: Tensor, taps: Tensor, bias: Tensor | None = None) -> Tensor:
-    """A length-preserving convolution along the regions of (record, region, channel).
+    """A length-preserving convolution along the regions of (record, region, channel), by (output, tap, input).
 
-    `taps` is (tap, output, input): for the same region alone, or for the previous, the same and the next.
+    As an image one pixel high with its channels last, nothing changes layout. `conv1d` would copy it both ways.
     """
-    if len(taps) == 1:
-        return F.linear(hidden, taps[0], bias)
-    device = hidden.device.type
-    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else hidden.dtype
-    result = _RegionConvolution.apply(hidden.to(dtype), taps.to(dtype))
-    return result if bias is None else result.add_(bias)
+    image, kernel = (tensor.unsqueeze(1).permute(0, 3, 1, 2) for tensor in (hidden, taps))
+    return F.conv2d(image, kernel, bias, padding="same").permute(0, 2, 3, 1).squeeze(1)
 
 
-class _RegionConvolution(torch.autograd.Function):
-    """Three matrix products on shifted views. PyTorch's own spends a third of its time changing layouts."""
-
-    @staticmethod
-    def forward(hidden: Tensor, taps: Tensor) -> Tensor:
-        return _apply_taps(hidden, *taps.mT)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
-        ctx.save_for_backward(*inputs)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        hidden, taps = ctx.saved_tensors
-        gradient = gradient.contiguous()
-        outputs, inputs = gradient.flatten(0, 1).T, hidden.flatten(0, 1)
-        # Shifting all rows at once also pairs one record's end with the next one's start: take those out.
-        previous = outputs[:, 1:] @ inputs[:-1] - gradient[1:, 0].T @ hidden[:-1, -1]
-        following = outputs[:, :-1] @ inputs[1:] - gradient[:-1, -1].T @ hidden[1:, 0]
-        by_tap = torch.stack([previous, outputs @ inputs, following])
-        return _apply_taps(gradient, taps[2], taps[1], taps[0]), by_tap
-
-    @staticmethod
-    def vmap(info: Any, in_dims: tuple[int, ...], hidden: Tensor, taps: Tensor) -> tuple[Tensor, int]:
-        """For a stack of folds, one batched product over each region's three neighbours."""
-
-        def convolve(hidden: Tensor, taps: Tensor) -> Tensor:
-            padded = F.pad(hidden, (0, 0, 1, 1))
-            return torch.cat([padded[:, :-2], hidden, padded[:, 2:]], -1) @ taps.mT.flatten(0, 1)
-
-        return torch.vmap(convolve, in_dims)(hidden, taps), 0
-
-
-def _apply_taps(hidden: Tensor, previous: Tensor, same: Tensor, following: Tensor) -> Tensor:
-    """Shifts the rows of all records at once, and restores each row that reached into another record."""
-    result = hidden.new_empty(*hidden.shape[:2], same.shape[1])
-    inputs, outputs = hidden.flatten(0, 1), result.flatten(0, 1)
-    torch.mm(inputs, same, out=outputs)
-    first = result[:, 0].clone()
-    outputs[1:].addmm_(inputs[:-1], previous)
-    result[:, 0] = first
-    last = result[:, -1].clone()
-    outputs[:-1].addmm_(inputs[1:], following)
-    result[:, -1] = last
-    return result
+def convolve_by_product(hidden: Tensor, taps: Tensor, bias: Tensor | None = None) -> Tensor:
+    """The same for a stack of folds: one batched product, in place of a convolution with a group for each fold."""
+    reach = taps.shape[1] // 2
+    neighbours = F.pad(hidden, (0, 0, reach, reach)).unfold(1, taps.shape[1], 1).mT
+    return F.linear(neighbours.flatten(2), taps.flatten(1), bias)
 
 
 class Dropout(nn.Dropout):

@@ -13,8 +13,9 @@ import torch
 from torch import Tensor
 from torch.func import functional_call, stack_module_state
 
+from brainmoe.models.brainmoe import Router
 from brainmoe.models.interface import Batch
-from brainmoe.models.layers import Dropout
+from brainmoe.models.layers import Dropout, convolve_by_product
 from brainmoe.training.batches import Examples
 from brainmoe.training.checkpoint import save_fit
 from brainmoe.training.fits import Fit
@@ -70,6 +71,8 @@ def train_stack(learners: Sequence[NetworkLearner]) -> None:
     for module in template.modules():
         if isinstance(module, Dropout):
             module.bulk = False
+        if isinstance(module, Router):
+            module.convolve = convolve_by_product
 
     def loss_of(own: dict[str, Tensor], inputs: dict[str, Tensor], labels: Tensor, shares: Tensor) -> Tensor:
         graphs = {modality: inputs[f"{modality}_graph"] for modality in fit.layout.points}
