@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from brainmoe import BrainMoEError
 from brainmoe.data.participants import tidy_covariate
-from brainmoe.data.tables import read_table, write_table
+from brainmoe.data.tables import as_number, read_table, write_table
 
 CELLS = [["participant_id", "age", "site"], ["007", "10.5", "Genève, Suisse"], ["008", "n/a", "Köln"]]
 ROWS = [{"participant_id": "007", "age": "10.5", "site": "Genève, Suisse"}, {"participant_id": "008", "site": "Köln"}]
@@ -84,6 +84,8 @@ def test_the_id_column_is_found_under_a_labs_name(tmp_path, text):
         ("\t", ["1,450", "990"], ["1450", "990"]),
         ("\t", ["1,450", "1,320.5"], ["1450", "1320.5"]),
         (";", ["10,125", "9"], ["10.125", "9"]),
+        (";", ["1.450", "990"], ["1450", "990"]),
+        (";", ["1,450", "990"], ["1450", "990"]),
         (";", ["1.450", "1.320,5"], ["1450", "1320.5"]),
         (";", ["1\N{NO-BREAK SPACE}450,5", "990"], ["1450.5", "990"]),
     ],
@@ -92,6 +94,15 @@ def test_a_column_tells_thousands_from_decimals(tmp_path, separator, cells, numb
     lines = [f"participant_id{separator}volume", *(f"1{separator}{cell}" for cell in cells)]
     (tmp_path / "people.csv").write_text("\n".join(lines), encoding="utf-8")
     assert [tidy_covariate("volume", row["volume"]) for row in tidy(tmp_path / "people.csv")] == numbers
+
+
+@pytest.mark.parametrize(
+    ("separator", "cell", "months"),
+    [(";", "98,125", 98.125), (";", "98.125", 98.125), (",", '"98,125"', 98.125), (",", '"1,020"', 1020)],
+)
+def test_a_mark_never_makes_an_age_longer_than_a_life(tmp_path, separator, cell, months):
+    (tmp_path / "people.csv").write_text(f"participant_id|age_months\n1|120\n2|{cell}".replace("|", separator))
+    assert [as_number(row["age_months"]) for row in read_table(tmp_path / "people.csv").values()] == [120, months]
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,27 @@ def test_an_edit_of_a_helper_module_retrains_and_an_open_run_refuses_it(tmp_path
         Run.open(tmp_path / "study.yml").train()
 
 
+@pytest.mark.parametrize("late", [False, True])
+def test_each_study_gets_the_helper_beside_its_own_model(tmp_path, monkeypatch, late):
+    code = SIGNED.replace(", signs", "").replace("return signs", "import signs; return signs") if late else SIGNED
+    (tmp_path / "signs.py").write_text("SIGN = 0")
+    monkeypatch.syspath_prepend(tmp_path)  # as a notebook's working directory is
+    found = []
+    for sign in (1, -1):
+        folder = tmp_path / str(sign)
+        folder.mkdir()
+        (folder / "signs.py").write_text(f"SIGN = {sign}")
+        found.append(run_with(folder, code, "models: my_models.py:Edge").predictions.probability)
+    assert found[0].nunique() > 1
+    np.testing.assert_allclose(found[1], 1 - found[0])
+
+
+def test_a_helper_may_not_take_the_name_of_one_of_pythons_modules(tmp_path):
+    (tmp_path / "statistics.py").write_text("SIGN = 1")
+    with pytest.raises(BrainMoEError, match=r"statistics\.py .* Rename"):
+        run_with(tmp_path, SIGNED.replace("signs", "statistics"), "models: my_models.py:Edge").train()
+
+
 def test_a_model_may_import_from_a_plain_folder(tmp_path):
     (tmp_path / "my_parts").mkdir()
     (tmp_path / "my_parts/kinds.py").write_text("from sklearn.svm import SVC")

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from cohorts import make_cohort, make_record, quick_run
+from scipy.stats import binomtest
 from sklearn.linear_model import LinearRegression
 
 from brainmoe import BrainMoEError, report, simulate, write_record
@@ -173,6 +174,16 @@ def test_a_confound_that_acts_at_one_site_only_is_held_equal_too():
     confounds = pd.DataFrame({"age": age, "site": site.astype(str)}, ids)
     found = hold_confounds_equal(cell.assign(probability=age * (2 * site - 1)), confounds, True, 400)
     assert found["auc"] > 0.62 and found["verdict"] == "explained by confounds"
+
+
+@pytest.mark.parametrize(("alike", "verdict"), [(4, "not shown to hold"), (12, "holds")])
+def test_a_perfect_score_with_confounds_equal_claims_only_what_the_people_who_overlap_show(alike, verdict):
+    labels, ids = np.repeat([1, 0], [50 + alike, 50]), list(map(str, range(100 + alike)))
+    cell = pd.DataFrame({"record_id": ids, "participant_id": ids, "label": labels, "probability": labels, "repeat": 1})
+    confounds = pd.DataFrame({"site": np.repeat(["cases only", "both"], [50, alike + 50])}, ids)
+    found = hold_confounds_equal(cell, confounds, True, 400)
+    assert found["balanced_auc"] == pytest.approx(1) and found["verdict"] == verdict
+    assert found["low"] == pytest.approx(binomtest(alike, alike).proportion_ci().low, abs=0.005)
 
 
 def test_an_unpaired_cohort_is_scored_and_shuffled_in_both_modalities(tmp_path):

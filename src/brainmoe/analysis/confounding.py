@@ -36,6 +36,11 @@ def overlap_weights(confounds: pd.DataFrame, labels: np.ndarray, shares: np.ndar
     return shares * regression.predict_proba(design)[np.arange(len(labels)), 1 - labels]
 
 
+def _effective_people(weights: pd.Series) -> float:
+    """Kish's effective size: the head count if all weigh the same, and fewer if some weigh little."""
+    return weights.sum() ** 2 / (weights**2).sum()
+
+
 def hold_confounds_equal(cell: pd.DataFrame, confounds: pd.DataFrame, above: bool, resamples: int) -> dict[str, Any]:
     """`cell` is one model's predictions in one state, and `confounds` is indexed by record_id."""
     records = cell.drop_duplicates("record_id").set_index("record_id")
@@ -57,7 +62,8 @@ def hold_confounds_equal(cell: pd.DataFrame, confounds: pd.DataFrame, above: boo
     if alike < min(FEWEST_ALIKE, shares.groupby(records.label).sum().min() / 4):
         return result | {"verdict": INSEPARABLE if above else NOTHING_TO_EXPLAIN}
     balanced = pooled(overlap)
-    smaller_class = records.groupby("label").participant_id.nunique().min()
+    by_class = overlap.groupby([records.label, records.participant_id]).sum().groupby("label")
+    smaller_class = by_class.agg(_effective_people).min()
     low, high = auc_within_reach(np.nanquantile(balanced[1:], [0.025, 0.975]), smaller_class)
     loss_low = np.nanquantile((plain - balanced)[1:], 0.025)
     outcomes = [not above, confounds.columns.empty, low > 0.5, loss_low > 0]

@@ -112,7 +112,7 @@ def _intervals(cell: pd.DataFrame, resamples: int) -> np.ndarray:
     return _within_reach(bounds, cell).to_numpy().T
 
 
-def perfect_bound(people: int) -> float:
+def perfect_bound(people: float) -> float:
     """The lower 95% bound of a rate that was perfect in so many people (Clopper and Pearson).
 
     It holds for an AUC too, with the people of the smaller class.
@@ -120,7 +120,7 @@ def perfect_bound(people: int) -> float:
     return 0.025 ** (1 / people) if people else 0
 
 
-def auc_within_reach(interval: np.ndarray, smaller_class: int) -> tuple[float, float]:
+def auc_within_reach(interval: np.ndarray, smaller_class: float) -> tuple[float, float]:
     """Resampling sees no doubt where nobody was misjudged. No interval may claim more than a perfect score would."""
     bound = perfect_bound(smaller_class)
     return np.minimum(interval[0], bound), np.maximum(interval[1], 1 - bound)

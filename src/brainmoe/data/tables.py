@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import zlib
 from collections.abc import Iterable, Iterator
@@ -39,7 +40,7 @@ def read_table(path: Path, *key_columns: str) -> dict[int, Row]:
             for position, cells in enumerate(lines):
                 if set(keys).intersection(names := [spell(column_name(cell)) for cell in cells]):
                     rows = _rows_below(path, names, lines, position)
-                    for name in (name for name in names if name not in keys and not _is_small(name)):
+                    for name in (name for name in names if name not in keys):
                         _drop_thousands_marks([row for row in rows.values() if name in row], name, separator)
                     return rows
     raise BrainMoEError(f"{path}: no header row has a {' or '.join(keys)} column. Add or rename that column.")
@@ -128,9 +129,11 @@ def _sheet_as_text(path: Path, values: Iterable[tuple[object, ...]]) -> list[lis
     return [row and row + [""] * (width - len(row)) for row in rows]
 
 
-def _is_small(name: str) -> bool:
-    """An age in years and a displacement never reach a thousand."""
-    return standard_name(name) in QUANTITIES and "months" not in name
+def _ceiling(name: str) -> float:
+    """What no age or displacement reaches, so that a mark in one cannot be taken for thousands."""
+    if standard_name(name) not in QUANTITIES:
+        return math.inf
+    return 1500 if "months" in name else 1000
 
 
 def _drop_thousands_marks(rows: list[Row], name: str, separator: str) -> None:
@@ -141,9 +144,11 @@ def _drop_thousands_marks(rows: list[Row], name: str, separator: str) -> None:
     for mark, decimal in ((",", r"\."), (r"\.", ","), (r"[\s'\u2019]", "[.,]")):
         grouped = re.compile(rf"-?(0|[1-9]\d{{0,2}}({mark}\d{{3}})*)({decimal}\d+)?")
         if all(map(grouped.fullmatch, values)) and (groups.get(mark) or None in map(as_number, values)):
-            for row in rows:
-                row[name] = re.sub(mark, "", row[name])
-            return
+            plain = [re.sub(mark, "", value) for value in values]
+            if plain != values and all(abs(as_number(value) or 0) < _ceiling(name) for value in plain):
+                for row, value in zip(rows, plain, strict=True):
+                    row[name] = value
+                return
 
 
 def _rows_below(path: Path, names: list[str], lines: list[list[str]], position: int) -> dict[int, Row]:
